@@ -1,0 +1,26 @@
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(Boost 1.81 CONFIG REQUIRED)
+find_package(Eigen3 CONFIG REQUIRED)
+find_package(fmt CONFIG REQUIRED)
+find_package(CLI11 CONFIG REQUIRED)
+find_package(nlohmann_json CONFIG REQUIRED)
+find_package(tomlplusplus CONFIG REQUIRED)
+pkg_check_modules(muparser REQUIRED IMPORTED_TARGET muparser)
+find_library(CSV_LIBRARY csv REQUIRED)
+find_path(DYGRAPHS_DIR dygraph.min.js PATHS /usr/share/javascript/dygraphs REQUIRED)
+
+# Protobuf ships a CMake package from release 22; Debian 12 has 21.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+find_package(gRPC CONFIG REQUIRED)
+
+if(RIGLOOP_TRAINER)
+  find_package(Torch REQUIRED)
+  find_package(ZLIB REQUIRED)
+  pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
+  # x86-64 only. Without it, OpenBLAS does the small products too.
+  pkg_check_modules(xsmm IMPORTED_TARGET libxsmm)
+endif()

@@ -1,0 +1,60 @@
+# Makes `folder/header.h` visible to a target and its users, and to no one else, so that an include
+# against the direction of the architecture fails to compile.
+function(rigloop_expose_folder target scope)
+  get_filename_component(folder ${CMAKE_CURRENT_SOURCE_DIR} NAME)
+  set(root ${PROJECT_BINARY_DIR}/include/${folder})
+  file(MAKE_DIRECTORY ${root})
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/${folder} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${root})
+endfunction()
+
+function(rigloop_warn target)
+  # GCC 12 sees uninitialised members in every std::optional of an Eigen matrix.
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
+                                           $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
+                                           $<$<BOOL:${RIGLOOP_WERROR}>:-Werror>)
+endfunction()
+
+# Every source in a folder ("" or "name/") and below it, so that a new file needs no line here.
+function(rigloop_sources variable folder)
+  file(GLOB_RECURSE found CONFIGURE_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}*.cc)
+  set(${variable} ${found} PARENT_SCOPE)
+endfunction()
+
+# rigloop_library(<folder> [FROM subfolder] [PUBLIC libraries...] [PRIVATE libraries...])
+function(rigloop_library folder)
+  cmake_parse_arguments(arg "" "FROM" "PUBLIC;PRIVATE" ${ARGN})
+  rigloop_sources(sources "${arg_FROM}")
+  add_library(rigloop_${folder} STATIC ${sources})
+  add_library(rigloop::${folder} ALIAS rigloop_${folder})
+  target_link_libraries(rigloop_${folder} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  rigloop_expose_folder(rigloop_${folder} PUBLIC)
+  rigloop_warn(rigloop_${folder})
+endfunction()
+
+# rigloop_program(<name> (FROM subfolder | SOURCES ...) LIBRARIES ...)
+function(rigloop_program name)
+  cmake_parse_arguments(arg "" "FROM" "SOURCES;LIBRARIES" ${ARGN})
+  if(arg_FROM)
+    rigloop_sources(arg_SOURCES ${arg_FROM})
+  endif()
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+  rigloop_warn(${name})
+endfunction()
+
+# Writes <name>.inc for `target` to include: a {"file name", contents} pair for each file.
+function(rigloop_embed target name)
+  set(pairs "")
+  foreach(path IN LISTS ARGN)
+    get_filename_component(file ${path} NAME)
+    file(READ ${path} text)
+    string(APPEND pairs "{\"${file}\", R\"embedded(${text})embedded\"},\n")
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${path})
+  endforeach()
+  set(folder ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+  file(WRITE ${folder}/${name}.new "${pairs}")
+  file(COPY_FILE ${folder}/${name}.new ${folder}/${name}.inc ONLY_IF_DIFFERENT)
+  target_include_directories(${target} SYSTEM PRIVATE ${folder})
+endfunction()

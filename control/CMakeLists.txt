@@ -1,0 +1,2 @@
+rigloop_library(control
+  PUBLIC rigloop::core)

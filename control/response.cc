@@ -1,0 +1,48 @@
+#include "control/response.h"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <cmath>
+
+namespace rigloop {
+namespace {
+
+constexpr double kSettlingBand = 0.02;
+
+Eigen::Map<const Eigen::ArrayXd> AsArray(std::span<const double> values) {
+  return {values.data(), static_cast<Eigen::Index>(values.size())};
+}
+
+}  // namespace
+
+StepMetrics MeasureStep(std::span<const double> output, double from, double to,
+                        double sample_time_s) {
+  const Eigen::ArrayXd y = (AsArray(output) - from) / (to - from);
+  const Eigen::Index count = y.size();
+  StepMetrics metrics;
+
+  Eigen::Index settled = count;
+  while (settled > 0 && std::abs(y[settled - 1] - 1) <= kSettlingBand) --settled;
+  if (settled < count) metrics.settling_s = static_cast<double>(settled) * sample_time_s;
+
+  const auto first_at = [&](double fraction) {
+    const double level = fraction * y[count - 1];
+    return std::find_if(y.begin(), y.end() - 1, [&](double value) { return value >= level; });
+  };
+  metrics.rise_s = static_cast<double>(first_at(0.9) - first_at(0.1)) * sample_time_s;
+  metrics.overshoot_pct = 100 * std::max(0.0, y.maxCoeff() - 1);
+  const auto last_second = std::clamp<Eigen::Index>(std::llround(1 / sample_time_s), 1, count);
+  metrics.error_pct = 100 * std::abs(y.tail(last_second).mean() - 1);
+  return metrics;
+}
+
+double PeakFrom(std::span<const double> signal, double centre) {
+  return (AsArray(signal) - centre).abs().maxCoeff();
+}
+
+TrackingMetrics MeasureTracking(std::span<const double> output, std::span<const double> reference) {
+  const Eigen::ArrayXd error = AsArray(output) - AsArray(reference);
+  return {std::sqrt(error.square().mean()), error.abs().maxCoeff()};
+}
+
+}  // namespace rigloop

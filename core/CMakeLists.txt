@@ -1,0 +1,3 @@
+rigloop_library(core
+  PUBLIC Eigen3::Eigen fmt::fmt Boost::headers)
+target_compile_definitions(rigloop_core PUBLIC RIGLOOP_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,72 @@
+#include "core/file.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <fstream>
+#include <system_error>
+
+#include "core/error.h"
+
+namespace rigloop {
+
+std::string ReadFile(const std::filesystem::path& path, size_t most_bytes) {
+  std::ifstream file(path, std::ios::binary);
+  std::string contents;
+  std::array<char, 65536> block{};
+  while (file.read(block.data(), block.size()) || file.gcount() > 0) {
+    contents.append(block.data(), file.gcount());
+    if (contents.size() > most_bytes) {
+      Refuse("", "{} is larger than the limit of {} MiB", path.string(), most_bytes >> 20);
+    }
+  }
+  if (!file.eof()) {
+    Refuse("", "cannot read {}: {}", path.string(), std::generic_category().message(errno));
+  }
+  return contents;
+}
+
+AtomicFile::AtomicFile(std::filesystem::path path) : path_(std::move(path)) {
+  // A rename would replace /dev/stdout or a pipe instead of writing to it.
+  if (!std::filesystem::is_other(path_)) {
+    if (std::filesystem::is_symlink(path_)) path_ = std::filesystem::weakly_canonical(path_);
+    partial_ = path_.parent_path() / ("." + path_.filename().string() + ".partial");
+  }
+  const std::filesystem::path& target = partial_.empty() ? path_ : partial_;
+  descriptor_ = ::open(target.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+  if (descriptor_ < 0) Fail();
+}
+
+AtomicFile::~AtomicFile() {
+  ::close(descriptor_);
+  if (!partial_.empty()) ::unlink(partial_.c_str());
+}
+
+void AtomicFile::Write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) Fail();
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+void AtomicFile::Commit() {
+  if (partial_.empty()) return;
+  if (::fsync(descriptor_) != 0 || ::rename(partial_.c_str(), path_.c_str()) != 0) Fail();
+  partial_.clear();
+}
+
+void AtomicFile::Fail() const {
+  const int cause = errno;
+  throw std::system_error(cause, std::generic_category(), "cannot write " + path_.string());
+}
+
+void WriteFile(const std::filesystem::path& path, std::string_view contents) {
+  AtomicFile file(path);
+  file.Write(contents);
+  file.Commit();
+}
+
+}  // namespace rigloop

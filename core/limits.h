@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// The sizes past which input is refused. docs/files.md lists them for users.
+namespace rigloop::limits {
+
+constexpr size_t kMessageBytes = size_t{64} << 20;
+constexpr size_t kFileBytes = size_t{256} << 20;
+constexpr size_t kSettingsFileBytes = size_t{32} << 20;
+constexpr int kPlantsPerStream = 4096;
+constexpr size_t kStreamBytes = size_t{256} << 20;  // The state of all its plants.
+constexpr int kStreams = 256;
+constexpr int kStates = 128;
+constexpr int kChannels = 64;  // Inputs, outputs, and actions.
+constexpr int kSignals = 8192;
+constexpr int kObservations = 256;
+constexpr size_t kExpressionLength = 4000;
+constexpr int kLayerWidth = 4096;
+constexpr int kHiddenLayers = 8;
+constexpr int64_t kDelayTicks = 1000;
+constexpr int64_t kDecisionTicks = 10'000;
+constexpr int64_t kTicksPerRequest = 100'000'000;  // Over all the plants of a stream.
+constexpr int kReferencePoints = 1'000'000;
+constexpr int kBaseDepth = 8;
+
+}  // namespace rigloop::limits
