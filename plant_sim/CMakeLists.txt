@@ -1,0 +1,2 @@
+rigloop_library(plant_sim
+  PUBLIC rigloop::core)

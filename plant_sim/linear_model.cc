@@ -1,0 +1,159 @@
+#include "plant_sim/linear_model.h"
+
+namespace rigloop {
+namespace {
+
+struct LinearValues {
+  double disturbance = 0;
+  double uncertainty = 0;
+};
+
+ParameterSet<LinearValues> DeclareLinearParameters(const LinearModelConfig& config,
+                                                   const Parameters& given) {
+  std::vector<ParameterSet<LinearValues>::Declaration> declared;
+  if (config.disturbance) {
+    declared.push_back(
+        {.name = "disturbance", .member = &LinearValues::disturbance, .required = false});
+  }
+  if (config.uncertainty)
+    declared.push_back({"uncertainty", &LinearValues::uncertainty, -1, 1, false});
+  return {declared, given};
+}
+
+/// What every clone of a model shares.
+struct LinearDescription {
+  Ports ports;
+  LinearModelConfig config;
+  ParameterSet<LinearValues> parameters;
+};
+
+/// The sampled model for one value of F. The columns of B are the inputs, then the disturbances.
+struct SampledDynamics {
+  SampledDynamics(const LinearDescription& description, double F) : uncertainty(F) {
+    const LinearModelConfig& config = description.config;
+    StateSpace model = config.state_space;
+    if (config.uncertainty) model.A += F * config.uncertainty->H * config.uncertainty->E;
+    unit_rest = UnitEquilibrium(model, description.ports.tracked);
+    if (config.disturbance) {
+      model.B.conservativeResize(Eigen::NoChange, model.B.cols() + config.disturbance->cols());
+      model.B.rightCols(config.disturbance->cols()) = *config.disturbance;
+    }
+    sampled = Discretise(model, description.ports.sample_time_s);
+  }
+
+  double uncertainty;
+  StateSpace sampled;
+  std::optional<Equilibrium> unit_rest;
+};
+
+class LinearModel final : public Model {
+ public:
+  explicit LinearModel(LinearDescription description)
+      : description_(std::make_shared<const LinearDescription>(std::move(description))),
+        dynamics_(std::make_shared<const SampledDynamics>(
+            *description_, description_->parameters.nominal().uncertainty)),
+        x_(Vector::Zero(dynamics_->sampled.states())),
+        u_(Vector::Zero(description_->ports.input_count())) {
+    if (!dynamics_->sampled.A.allFinite() || !dynamics_->sampled.B.allFinite()) {
+      Refuse("state_space.A", "grows past the largest number within one sample; check its domain");
+    }
+  }
+
+  std::unique_ptr<Model> Clone() const override { return std::make_unique<LinearModel>(*this); }
+
+  void Reset(Random& random, std::optional<double> rest) override {
+    const auto& [ports, config, parameters] = *description_;
+    const LinearValues values = parameters.Draw(random);
+    disturbance_ = values.disturbance;
+    if (values.uncertainty != dynamics_->uncertainty) {
+      dynamics_ = std::make_shared<const SampledDynamics>(*description_, values.uncertainty);
+    }
+    x_.setZero();
+    u_.setZero();
+    const Channel& tracked = ports.outputs[ports.tracked];
+    if (!rest) {
+      for (int i = 0; i < std::ssize(config.initial_state); ++i) {
+        x_[i] = config.initial_state[i].Draw(random);
+      }
+    } else if (*rest != tracked.offset) {
+      if (!dynamics_->unit_rest) {
+        Refuse("", "no constant input holds {} at {:g}, so it cannot rest there", tracked.name,
+               *rest);
+      }
+      x_ = dynamics_->unit_rest->state * (*rest - tracked.offset);
+      u_ = dynamics_->unit_rest->input * (*rest - tracked.offset);
+    }
+  }
+
+  void RestingInputs(std::span<double> inputs) const override {
+    for (int i = 0; i < u_.size(); ++i) inputs[i] = u_[i] + description_->ports.inputs[i].offset;
+  }
+
+  void Step(std::span<const double> inputs, Random& random) override {
+    const StateSpace& model = dynamics_->sampled;
+    StackVector next = model.A.lazyProduct(x_);
+    for (int i = 0; i < u_.size(); ++i) {
+      u_[i] = inputs[i] - description_->ports.inputs[i].offset;
+      next += model.B.col(i) * u_[i];
+    }
+    if (disturbance_ > 0) {
+      for (Eigen::Index i = u_.size(); i < model.B.cols(); ++i) {
+        next += model.B.col(i) * (disturbance_ * random.Normal());
+      }
+    }
+    x_ = next;
+  }
+
+  // A sample is taken before the next input is written, so D acts on the input still held.
+  void Measure(std::span<double> outputs) const override {
+    const StateSpace& model = dynamics_->sampled;
+    for (int i = 0; i < model.C.rows(); ++i) {
+      outputs[i] =
+          model.C.row(i).dot(x_) + model.D.row(i).dot(u_) + description_->ports.outputs[i].offset;
+    }
+  }
+
+  StateSpace Linearise() const override { return description_->config.state_space; }
+
+ private:
+  std::shared_ptr<const LinearDescription> description_;
+  std::shared_ptr<const SampledDynamics> dynamics_;
+  Vector x_;
+  Vector u_;
+  double disturbance_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> MakeLinearModel(const Ports& ports, const LinearModelConfig& config,
+                                       const Parameters& parameters) {
+  Within("state_space",
+         [&] { RequireShapes(config.state_space, ports.input_count(), ports.output_count()); });
+  const int n = config.state_space.states();
+  if (!config.initial_state.empty() && std::ssize(config.initial_state) != n) {
+    Refuse("state_space.initial_state", "has {} values, but the model has {} states",
+           config.initial_state.size(), n);
+  }
+  if (const auto& B = config.disturbance) {
+    RequireShape("disturbance.B", *B, n, std::max<Eigen::Index>(B->cols(), 1),
+                 "states by disturbances");
+  }
+  if (config.uncertainty) {
+    const auto& [H, E] = *config.uncertainty;
+    RequireShape("uncertainty.H", H, n, std::max<Eigen::Index>(H.cols(), 1),
+                 "a row for each state");
+    RequireShape("uncertainty.E", E, H.cols(), n, "H's columns by states");
+  }
+  LinearDescription description{ports, config, DeclareLinearParameters(config, parameters)};
+  if (config.output_coordinates) {
+    description.config.state_space = Within("state_space.output_coordinates", [&] {
+      if (config.disturbance || config.uncertainty) {
+        Refuse("", "cannot be combined with [disturbance] or [uncertainty]");
+      }
+      return InOutputCoordinates(config.state_space);
+    });
+  }
+  return std::make_unique<LinearModel>(std::move(description));
+}
+
+}  // namespace rigloop

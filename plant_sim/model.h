@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "core/random.h"
+#include "core/state_space.h"
+
+namespace rigloop {
+
+/// A plant's equations with their present state. Clones are independent and cheap.
+class Model {
+ public:
+  virtual ~Model() = default;
+
+  virtual std::unique_ptr<Model> Clone() const = 0;
+
+  /// Draws the parameters of a new episode. The plant starts at rest with its tracked output at
+  /// `rest` if that is given, and otherwise in the model's own initial state.
+  /// @throws InputError if the plant cannot rest there.
+  virtual void Reset(Random& random, std::optional<double> rest) = 0;
+
+  /// The inputs that have held the plant where the latest Reset put it.
+  virtual void RestingInputs(std::span<double> inputs) const { std::ranges::fill(inputs, 0.0); }
+
+  /// Holds `inputs` for one sample time. Does not allocate.
+  virtual void Step(std::span<const double> inputs, Random& random) = 0;
+
+  virtual void Measure(std::span<double> outputs) const = 0;
+
+  /// The linear model that designs use: nominal parameters, about the channels' offsets.
+  virtual StateSpace Linearise() const = 0;
+};
+
+}  // namespace rigloop

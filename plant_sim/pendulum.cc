@@ -1,0 +1,70 @@
+#include <cmath>
+#include <numbers>
+
+#include "plant_sim/equations.h"
+
+namespace rigloop {
+namespace {
+
+struct PendulumValues {
+  double gravity, mass, length, max_speed;
+
+  double GravityGain() const { return 3 * gravity / (2 * length); }
+  double TorqueGain() const { return 3 / (mass * length * length); }
+};
+
+class Pendulum final : public Model {
+ public:
+  using Set = ParameterSet<PendulumValues>;
+
+  Pendulum(double sample_time_s, const Parameters& parameters)
+      : h_(sample_time_s),
+        set_({{"gravity", &PendulumValues::gravity},
+              {"mass", &PendulumValues::mass, Set::kPositive},
+              {"length", &PendulumValues::length, Set::kPositive},
+              {"max_speed", &PendulumValues::max_speed, Set::kPositive}},
+             parameters),
+        values_(set_.nominal()) {}
+
+  std::unique_ptr<Model> Clone() const override { return std::make_unique<Pendulum>(*this); }
+
+  void Reset(Random& random, std::optional<double> rest) override {
+    values_ = set_.Draw(random);
+    angle_ = rest ? *rest : random.Uniform(-std::numbers::pi, std::numbers::pi);
+    rate_ = rest ? 0 : random.Uniform(-1, 1);
+  }
+
+  // Semi-implicit Euler, as Gymnasium has it, so that returns compare with its users'.
+  void Step(std::span<const double> inputs, Random& /*random*/) override {
+    rate_ += (values_.GravityGain() * std::sin(angle_) + values_.TorqueGain() * inputs[0]) * h_;
+    rate_ = std::clamp(rate_, -values_.max_speed, values_.max_speed);
+    angle_ += rate_ * h_;
+  }
+
+  void Measure(std::span<double> outputs) const override {
+    outputs[0] = angle_;
+    outputs[1] = rate_;
+  }
+
+  StateSpace Linearise() const override {
+    const double a = set_.nominal().GravityGain() * h_;
+    const double b = set_.nominal().TorqueGain() * h_;
+    return {Domain::kDiscrete, Matrix{{1 + a * h_, h_}, {a, 1}}, Matrix{{b * h_}, {b}},
+            Matrix::Identity(2, 2), Matrix::Zero(2, 1)};
+  }
+
+ private:
+  double h_;
+  Set set_;
+  PendulumValues values_;
+  double angle_ = 0;
+  double rate_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> MakePendulum(const Ports& ports, const Parameters& parameters) {
+  return std::make_unique<Pendulum>(ports.sample_time_s, parameters);
+}
+
+}  // namespace rigloop

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/ports.h"
+#include "plant_sim/effects.h"
+#include "plant_sim/model.h"
+
+namespace rigloop {
+
+/// A model file, checked and ready to simulate.
+struct Plant {
+  Ports ports;
+  std::shared_ptr<const Model> model;
+  std::vector<EffectsConfig> input_effects;  // One for each channel.
+  std::vector<EffectsConfig> output_effects;
+};
+
+}  // namespace rigloop

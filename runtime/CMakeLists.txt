@@ -1,0 +1,3 @@
+rigloop_library(runtime
+  PUBLIC rigloop::core
+  PRIVATE PkgConfig::muparser)

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "core/dense_network.h"
+
+namespace rigloop {
+
+/// The learned part of a controller. It maps an observation to a decision, which the controller
+/// then bounds.
+class Actor {
+ public:
+  virtual ~Actor() = default;
+
+  /// Does not allocate. `memory` is zero when an episode starts, and is kept between decisions.
+  virtual void Decide(std::span<const double> observation, std::span<double> memory,
+                      std::span<double> decision) const = 0;
+};
+
+/// The sizes that an actor must have to fit a controller.
+struct ActorPorts {
+  int observations = 0;
+  int actions = 0;
+  int memory = 0;
+};
+
+/// A dense network with tanh outputs.
+/// @throws InputError if it does not fit `ports` or the parameters do not fit the shape.
+std::unique_ptr<Actor> MakeDenseActor(const ActorPorts& ports, DenseShape shape,
+                                      std::vector<float> parameters);
+
+}  // namespace rigloop

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/signals.h"
+#include "runtime/expression.h"
+
+namespace rigloop {
+
+/// The constants and signals that a user adds to a controller or a task.
+struct FormulasConfig {
+  struct Parameter {
+    std::string name;
+    double value = 0;
+  };
+  struct Signal {
+    std::string name;
+    std::string value;
+    std::string initial = "0";
+    bool every_tick = false;  // Otherwise at each decision.
+  };
+
+  std::vector<Parameter> parameters;
+  std::vector<Signal> signals;
+};
+
+/// Signals are computed in order, so one that names itself or a later one gets its previous value.
+/// That is how a filter or an integral is written.
+class Formulas {
+ public:
+  /// Adds every name to `table`. @throws InputError on `parameters.NAME` or `signals.NAME`.
+  Formulas(const FormulasConfig& config, SignalTable& table);
+
+  void Start(Signals signals) const;
+  void Update(Signals signals, bool deciding) const {
+    for (const Formula& formula : formulas_) {
+      if (deciding || formula.every_tick) signals[formula.slot] = formula.value(signals);
+    }
+  }
+
+  /// The slots of the parameters, which keep a value that is set from outside.
+  SignalGroup parameters() const { return parameters_; }
+
+ private:
+  struct Formula {
+    int slot;
+    Expression value;
+    Expression initial;
+    bool every_tick;
+  };
+
+  SignalGroup parameters_;
+  std::vector<double> values_;
+  std::vector<Formula> formulas_;
+};
+
+}  // namespace rigloop
