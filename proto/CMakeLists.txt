@@ -1,0 +1,36 @@
+set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
+file(MAKE_DIRECTORY ${generated})
+set(schemas settings model program experiment plants)
+set(services plants)
+
+foreach(name IN LISTS schemas)
+  list(APPEND schema_files ${CMAKE_CURRENT_SOURCE_DIR}/rigloop/v1/${name}.proto)
+  list(APPEND message_sources ${generated}/rigloop/v1/${name}.pb.cc)
+endforeach()
+foreach(name IN LISTS services)
+  list(APPEND service_sources ${generated}/rigloop/v1/${name}.grpc.pb.cc)
+endforeach()
+set(headers ${message_sources} ${service_sources})
+list(TRANSFORM headers REPLACE "\\.cc$" ".h")
+add_custom_command(
+  OUTPUT ${message_sources} ${service_sources} ${headers}
+  COMMAND protobuf::protoc -I ${CMAKE_CURRENT_SOURCE_DIR} --cpp_out=${generated}
+          --grpc_out=${generated} --plugin=protoc-gen-grpc=$<TARGET_FILE:gRPC::grpc_cpp_plugin>
+          ${schema_files}
+  DEPENDS ${schema_files})
+
+add_library(rigloop_messages STATIC ${message_sources})
+target_include_directories(rigloop_messages SYSTEM PUBLIC ${generated})
+target_link_libraries(rigloop_messages PUBLIC protobuf::libprotobuf)
+set_target_properties(rigloop_messages PROPERTIES UNITY_BUILD OFF)
+
+add_library(rigloop_services STATIC ${service_sources})
+target_link_libraries(rigloop_services PUBLIC rigloop_messages gRPC::grpc++)
+
+rigloop_library(proto
+  PUBLIC rigloop::runtime rigloop::plant_sim rigloop_messages
+  PRIVATE tomlplusplus::tomlplusplus)
+foreach(kind models experiments rigs)
+  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/${kind}/*.toml)
+  rigloop_embed(rigloop_proto ${kind} ${files})
+endforeach()

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "rigloop/v1/experiment.pb.h"
+
+namespace rigloop {
+
+/// Records what the policy's actor decides for a few observations.
+void AddChecks(v1::Policy& policy);
+
+/// @throws InputError on the key at fault unless the policy is valid, compiles, and decides as its
+///         checks say.
+void RequireSound(const v1::Policy& policy);
+
+/// @throws InputError unless `model` has the channels, units and sample time of `wanted`.
+void RequireSamePorts(const v1::Model& wanted, const v1::Model& model);
+
+}  // namespace rigloop

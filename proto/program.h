@@ -1,0 +1,24 @@
+#pragma once
+
+#include <memory>
+
+#include "plant_sim/plant.h"
+#include "rigloop/v1/plants.pb.h"
+#include "runtime/program.h"
+
+/// From messages, which must have passed Validate, to what runs in a tick.
+namespace rigloop {
+
+/// With no controller, the program passes raw signals.
+/// @throws InputError on a key under `controller` or `task`.
+Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1::Task& task);
+
+/// @throws InputError on a key under `task` if a reference starts where the plant cannot rest.
+void RequireRestingPoints(const Plant& plant, const v1::Task& task);
+
+/// @throws InputError on a key of the actor if it does not fit the controller.
+std::unique_ptr<Actor> ActorOf(const v1::Actor& actor, const ActorPorts& ports);
+
+v1::Layout LayoutOf(const v1::Model& model, const Program& program);
+
+}  // namespace rigloop
