@@ -1,0 +1,74 @@
+#include "client/connection.h"
+
+#include "client/channel.h"
+#include "core/address.h"
+#include "core/limits.h"
+#include "rigloop/v1/plants.grpc.pb.h"
+
+namespace rigloop {
+namespace {
+
+grpc::ChannelArguments ArgumentsFor(const ConnectionOptions& options) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, options.use_proxy ? 1 : 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);  // A command must never be sent twice.
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);
+  arguments.SetInt(GRPC_ARG_INITIAL_RECONNECT_BACKOFF_MS, 100);
+  arguments.SetInt(GRPC_ARG_MAX_RECONNECT_BACKOFF_MS, 250);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  arguments.SetInt(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
+  arguments.SetInt(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  arguments.SetMaxReceiveMessageSize(limits::kMessageBytes);
+  return arguments;
+}
+
+}  // namespace
+
+Connection::Connection(const ConnectionOptions& options) {
+  auto channel = std::make_shared<Channel>();
+  channel->address = ParseAddress(options.address).Text();
+  channel->grpc = grpc::CreateCustomChannel(
+      "dns:///" + channel->address, grpc::InsecureChannelCredentials(), ArgumentsFor(options));
+  grpc::ClientContext context;
+  context.set_wait_for_ready(true);
+  context.set_deadline(std::chrono::system_clock::now() + options.patience);
+  const grpc::Status status =
+      v1::Plants::NewStub(channel->grpc)->Describe(&context, {}, &channel->description);
+  if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) {
+    throw ServerError(
+        fmt::format("no server answered at {} within {:g} s; start one with `rigloop serve`",
+                    channel->address, std::chrono::duration<double>(options.patience).count()));
+  }
+  if (!status.ok()) channel->Fail(status);
+  if (channel->description.protocol_version() != kProtocolVersion) {
+    throw ServerError(fmt::format(
+        "the server at {} speaks protocol version {}, but this client speaks version {}",
+        channel->address, channel->description.protocol_version(), kProtocolVersion));
+  }
+  channel_ = std::move(channel);
+}
+
+const v1::Description& Connection::description() const { return channel_->description; }
+
+void Connection::Channel::Fail(const grpc::Status& status) const {
+  switch (status.error_code()) {
+    case grpc::StatusCode::UNIMPLEMENTED:
+      throw ServerError(fmt::format("the gRPC server at {} is not a rigloop server", address));
+    case grpc::StatusCode::OK:
+    case grpc::StatusCode::CANCELLED:
+    case grpc::StatusCode::UNAVAILABLE:
+      throw ServerError(fmt::format("lost the server at {} ({})", address,
+                                    status.ok() ? "it closed the stream" : status.error_message()));
+    default:
+      throw ServerError(fmt::format("the server at {}: {}", address, status.error_message()));
+  }
+}
+
+void Connection::Channel::RequireFits(const google::protobuf::Message& request) const {
+  const size_t bytes = request.ByteSizeLong();
+  if (std::cmp_less_equal(bytes, description.message_bytes_limit())) return;
+  Refuse("", "the request is {} bytes, but the server at {} takes at most {}", bytes, address,
+         description.message_bytes_limit());
+}
+
+}  // namespace rigloop

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "rigloop/v1/plants.pb.h"
+
+namespace rigloop {
+
+/// Runs whole episodes on a server with the actor beside the plant, on either clock. The caller is
+/// free to learn between Start and Finish. Both throw InputError for a refused request, and
+/// ServerError.
+class EpisodeSource {
+ public:
+  virtual ~EpisodeSource() = default;
+
+  virtual void Start(const v1::Rollout& rollout) = 0;
+  /// Waits for the episodes of the earliest Start that has not been finished.
+  virtual v1::Episodes Finish() = 0;
+};
+
+}  // namespace rigloop

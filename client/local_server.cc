@@ -1,0 +1,56 @@
+#include "client/local_server.h"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <boost/process/args.hpp>
+#include <boost/process/child.hpp>
+#include <boost/process/extend.hpp>
+#include <boost/process/io.hpp>
+#include <csignal>
+
+#include "client/connection.h"
+
+namespace rigloop {
+
+namespace process = boost::process;
+
+struct LocalServer::Process {
+  process::ipstream output;
+  process::child child;
+};
+
+LocalServer::LocalServer(const std::filesystem::path& program,
+                         const std::vector<std::string>& arguments)
+    : process_(std::make_unique<Process>()) {
+  std::vector<std::string> all{"serve", "--listen", "127.0.0.1:0"};
+  all.insert(all.end(), arguments.begin(), arguments.end());
+  const auto follow_parent = [parent = ::getpid()](auto& /*executor*/) {
+    ::setpgid(0, 0);  // Ctrl-C is for the client, which still needs the server to finish cleanly.
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+    if (::getppid() != parent) ::_exit(1);
+  };
+  std::error_code error;
+  process_->child = process::child(
+      program.string(), process::args(all), process::std_out > process_->output,
+      process::std_in < process::null, process::extend::on_exec_setup(follow_parent), error);
+  constexpr std::string_view kBanner = "listening on ";
+  std::string line;
+  if (error || !std::getline(process_->output, line) || !line.starts_with(kBanner)) {
+    throw ServerError("cannot start " + program.string() + (error ? ": " + error.message() : ""));
+  }
+  address_ = line.substr(kBanner.size());
+}
+
+LocalServer::~LocalServer() {
+  std::error_code ignored;
+  if (process_->child.running(ignored)) {
+    ::kill(pid(), SIGTERM);
+    ::kill(pid(), SIGCONT);
+  }
+  process_->child.wait(ignored);
+}
+
+int LocalServer::pid() const { return process_->child.id(); }
+
+}  // namespace rigloop

@@ -1,0 +1,3 @@
+rigloop_library(server
+  PUBLIC rigloop::proto
+  PRIVATE rigloop_services gRPC::grpc++_reflection)

@@ -1,0 +1,178 @@
+#include "server/rpc/lockstep_session.h"
+
+#include <cmath>
+
+#include "proto/model.h"
+#include "proto/program.h"
+#include "proto/validation.h"
+#include "server/rpc/requests.h"
+
+namespace rigloop {
+namespace {
+
+/// A signal of a plant on a tick costs a few nanoseconds.
+constexpr int64_t kQuickSignalTicks = 200'000;
+
+size_t BytesPerPlant(const Plant& plant, const Program& program) {
+  size_t values = program.table().size();
+  for (const auto* effects : {&plant.input_effects, &plant.output_effects}) {
+    for (const EffectsConfig& channel : *effects) values += channel.delay_ticks;
+  }
+  return values * sizeof(double);
+}
+
+}  // namespace
+
+LockstepSession::Batch::Batch(const v1::Model& model, const v1::Open& open)
+    : plant(Within("model", [&] { return PlantOf(model); })),
+      program(ProgramOf(plant.ports, open.has_controller() ? &open.controller() : nullptr,
+                        open.task())) {
+  RequireRestingPoints(plant, open.task());
+  const size_t bytes = BytesPerPlant(plant, program) * open.plants();
+  if (bytes > limits::kStreamBytes) {
+    Refuse("plants", "would hold {} MiB of state; the limit for a stream is {} MiB", bytes >> 20,
+           limits::kStreamBytes >> 20);
+  }
+  plants.reserve(open.plants());
+  for (int i = 0; i < open.plants(); ++i) plants.emplace_back(plant, program).Reset(i);
+}
+
+void LockstepSession::Answer(const v1::LockstepRequest& request, v1::LockstepReply& reply) {
+  try {
+    switch (request.request_case()) {
+      case v1::LockstepRequest::kOpen:
+        return Open(request.open(), *reply.mutable_layout());
+      case v1::LockstepRequest::kReset:
+        return Reset(request.reset(), *reply.mutable_state());
+      case v1::LockstepRequest::kStep:
+        return Step(request.step(), *reply.mutable_state());
+      case v1::LockstepRequest::kRollout:
+        return Rollout(request.rollout(), *reply.mutable_episodes());
+      default:
+        Refuse("", "the request is none of open, reset, step and rollout");
+    }
+  } catch (const InputError& error) {
+    *reply.mutable_refusal() = RefusalOf(error);
+  }
+}
+
+bool LockstepSession::IsQuick(const v1::LockstepRequest& request) const {
+  if (batch_ == nullptr || request.has_open() || request.has_rollout()) return false;
+  const Program& program = batch_->program;
+  return std::ssize(batch_->plants) * program.table().size() *
+             program.controller().period_ticks() <=
+         kQuickSignalTicks;
+}
+
+void LockstepSession::Open(const v1::Open& open, v1::Layout& layout) {
+  RequireProtocol(open.protocol_version());
+  if (open.plants() < 1 || open.plants() > limits::kPlantsPerStream) {
+    Refuse("plants", "is {}; a stream has 1 to {}", open.plants(), limits::kPlantsPerStream);
+  }
+  const v1::Model model = Within("model", [&] { return ResolveBuiltIn(open.model()); });
+  Within("model", [&] { Validate(model); });
+  Within("controller", [&] { Validate(open.controller()); });
+  Within("task", [&] { Validate(open.task()); });
+  batch_ = std::make_unique<Batch>(model, open);
+  layout = LayoutOf(model, batch_->program);
+}
+
+void LockstepSession::Reset(const v1::Reset& reset, v1::State& state) {
+  std::vector<LockstepPlant>& plants = RequireOpen().plants;
+  const bool all = reset.plants().empty();
+  const int count = all ? static_cast<int>(plants.size()) : reset.plants_size();
+  if (reset.seeds_size() != count || count > std::ssize(plants)) {
+    Refuse("seeds", "has {} values for {} of the {} plants", reset.seeds_size(), count,
+           plants.size());
+  }
+  for (const uint32_t index : reset.plants()) {
+    if (index >= plants.size()) {
+      Refuse("plants", "holds {}, but the plants are numbered 0 to {}", index, plants.size() - 1);
+    }
+  }
+  for (int i = 0; i < count; ++i) plants[all ? i : reset.plants(i)].Reset(reset.seeds(i));
+  state.Clear();
+  state.mutable_rewards()->Resize(static_cast<int>(plants.size()), 0);
+  Report(state);
+}
+
+void LockstepSession::Step(const v1::Step& step, v1::State& state) {
+  auto& [plant, program, plants] = RequireOpen();
+  const size_t actions = program.controller().actor_ports().actions;
+  const std::span<const double> decisions(step.decisions().data(), step.decisions_size());
+  RequireDecisions(decisions, plants.size(), actions);
+  state.Clear();
+  state.mutable_rewards()->Resize(static_cast<int>(plants.size()), 0);
+  for (size_t i = 0; i < plants.size(); ++i) {
+    if (program.ended(plants[i].signals())) continue;
+    StopIfCancelled();
+    plants[i].Step(decisions.subspan(i * actions, actions));
+    state.set_rewards(static_cast<int>(i), program.task().reward(plants[i].signals()));
+  }
+  Report(state);
+}
+
+void LockstepSession::Report(v1::State& state) {
+  auto& [plant, program, plants] = *batch_;
+  const SignalGroup observation = program.controller().observation();
+  state.mutable_observations()->Resize(observation.size * static_cast<int>(plants.size()), 0);
+  double* next = state.mutable_observations()->mutable_data();
+  for (size_t i = 0; i < plants.size(); ++i) {
+    const Signals signals = plants[i].signals();
+    next = std::ranges::copy(observation.Span(signals), next).out;
+    if (!program.ended(signals)) continue;
+    v1::State::Ended& ended = *state.add_ended();
+    ended.set_plant(i);
+    ended.set_ending(static_cast<v1::Ending>(program.task().ending(signals)));
+    ended.set_reason(program.DescribeEnding(signals));
+  }
+}
+
+void LockstepSession::Rollout(const v1::Rollout& rollout, v1::Episodes& episodes) {
+  const Program& program = RequireOpen().program;
+  Validate(rollout);
+  const std::vector<int> columns = SlotsOf(rollout.signals(), program.table());
+  const auto actor = ActorFor(rollout, program);
+  if (!program.task().duration_ticks()) Refuse("task.duration", "is needed for a rollout");
+
+  const auto ticks = static_cast<double>(*program.task().duration_ticks());
+  const auto stride =
+      static_cast<double>(rollout.every_tick() ? 1 : program.controller().period_ticks());
+  if ((ticks + 100) * rollout.seeds_size() > limits::kTicksPerRequest) {
+    Refuse("task.duration", "makes {:g} ticks for one request; the limit is {}",
+           ticks * rollout.seeds_size(), limits::kTicksPerRequest);
+  }
+  const double values = (ticks / stride + 2) * static_cast<double>(columns.size());
+  const double bytes = (values * sizeof(double) + 256) * rollout.seeds_size();
+  if (bytes > limits::kMessageBytes) {
+    Refuse("task.duration", "makes a reply of {:.0f} MiB; the limit is {} MiB",
+           std::ceil(bytes / (1 << 20)), limits::kMessageBytes >> 20);
+  }
+
+  episodes.Clear();
+  LockstepPlant plant(batch_->plant, program);
+  for (const uint64_t seed : rollout.seeds()) {
+    v1::Episodes::Episode& episode = *episodes.add_episodes();
+    episode.mutable_frames()->Reserve(static_cast<int>(values));
+    plant.Reset(seed);
+    plant.Run(actor.get(), AuthorityOf(rollout), {rollout.noise(), rollout.uniform()},
+              [&](Signals signals) {
+                StopIfCancelled();
+                if (!rollout.every_tick() && signals[program.frame().deciding] == 0) return;
+                for (const int slot : columns) episode.add_frames(signals[slot]);
+              });
+    episode.set_ending(static_cast<v1::Ending>(program.task().ending(plant.signals())));
+    episode.set_reason(program.DescribeEnding(plant.signals()));
+  }
+}
+
+LockstepSession::Batch& LockstepSession::RequireOpen() {
+  if (batch_ == nullptr) Refuse("", "the stream has no plants yet; send `open` first");
+  return *batch_;
+}
+
+void LockstepSession::StopIfCancelled() const {
+  if (cancelled_.load(std::memory_order_relaxed)) Refuse("", "the stream was cancelled");
+}
+
+}  // namespace rigloop

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <vector>
+
+#include "rigloop/v1/plants.pb.h"
+#include "server/loop/lockstep_plant.h"
+
+namespace rigloop {
+
+/// The plants of one lockstep stream, and the answer to each of its requests.
+class LockstepSession {
+ public:
+  /// Bad input becomes a Refusal, and changes nothing.
+  void Answer(const v1::LockstepRequest& request, v1::LockstepReply& reply);
+
+  /// Whether the answer takes so little time that gRPC's own thread may compute it.
+  bool IsQuick(const v1::LockstepRequest& request) const;
+
+  /// Any thread. Cuts short an answer that no one waits for.
+  void Cancel() { cancelled_ = true; }
+
+ private:
+  struct Batch {
+    Batch(const v1::Model& model, const v1::Open& open);
+
+    Plant plant;
+    Program program;
+    std::vector<LockstepPlant> plants;
+  };
+
+  void Open(const v1::Open& open, v1::Layout& layout);
+  void Reset(const v1::Reset& reset, v1::State& state);
+  void Step(const v1::Step& step, v1::State& state);
+  void Rollout(const v1::Rollout& rollout, v1::Episodes& episodes);
+  /// Adds the observations and endings to a state whose rewards are filled.
+  void Report(v1::State& state);
+  Batch& RequireOpen();
+  void StopIfCancelled() const;
+
+  std::unique_ptr<Batch> batch_;
+  std::atomic<bool> cancelled_ = false;
+};
+
+}  // namespace rigloop

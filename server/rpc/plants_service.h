@@ -1,0 +1,29 @@
+#pragma once
+
+#include <atomic>
+#include <boost/asio/thread_pool.hpp>
+#include <string>
+
+#include "rigloop/v1/plants.grpc.pb.h"
+
+namespace rigloop {
+
+class PlantsService final : public v1::Plants::CallbackService {
+ public:
+  PlantsService();
+
+  grpc::ServerUnaryReactor* Describe(grpc::CallbackServerContext* context,
+                                     const v1::DescribeRequest* request,
+                                     v1::Description* description) override;
+  grpc::ServerBidiReactor<v1::LockstepRequest, v1::LockstepReply>* Lockstep(
+      grpc::CallbackServerContext* context) override;
+  grpc::ServerBidiReactor<v1::Payload, v1::Payload>* Echo(
+      grpc::CallbackServerContext* context) override;
+
+ private:
+  std::string boot_id_;
+  std::atomic<int> open_streams_ = 0;
+  boost::asio::thread_pool workers_;
+};
+
+}  // namespace rigloop

@@ -1,0 +1,78 @@
+#include "server/rpc/server.h"
+
+#include <grpcpp/ext/proto_server_reflection_plugin.h>
+#include <grpcpp/grpcpp.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+
+#include "core/address.h"
+#include "core/error.h"
+#include "core/limits.h"
+#include "server/rpc/plants_service.h"
+
+namespace rigloop {
+namespace {
+
+using boost::asio::ip::tcp;
+
+/// One endpoint, because gRPC counts a name as bound when any one of its addresses is.
+tcp::endpoint Resolve(const Address& address) {
+  boost::asio::io_context context;
+  boost::system::error_code error;
+  const auto found =
+      tcp::resolver(context).resolve(address.host, std::to_string(address.port), error);
+  if (error) Refuse("", "cannot listen on {}: {}", address.Text(), error.message());
+  for (const auto& entry : found) {
+    if (entry.endpoint().address().is_v4()) return entry;
+  }
+  return *found.begin();
+}
+
+/// gRPC does not say why it could not bind, so ask the system again.
+std::string WhyNotBound(const tcp::endpoint& endpoint) {
+  try {
+    boost::asio::io_context context;
+    const tcp::acceptor probe(context, endpoint);
+    return "gRPC refused it";
+  } catch (const boost::system::system_error& error) {
+    return error.code().message();
+  }
+}
+
+}  // namespace
+
+struct Server::Running {
+  PlantsService plants;
+  std::unique_ptr<grpc::Server> server;
+};
+
+Server::Server(const ServerOptions& options) : running_(std::make_unique<Running>()) {
+  const tcp::endpoint endpoint = Resolve(ParseAddress(options.listen));
+  Address bound{endpoint.address().to_string(), endpoint.port()};
+
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::reflection::InitProtoReflectionServerBuilderPlugin();
+  grpc::ServerBuilder builder;
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or two servers would share a port.
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIME_MS, kKeepaliveMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_TIMEOUT_MS, kKeepaliveMs);
+  builder.AddChannelArgument(GRPC_ARG_KEEPALIVE_PERMIT_WITHOUT_CALLS, 1);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
+  builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
+  builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
+  builder.RegisterService(&running_->plants);
+  int port = 0;
+  builder.AddListeningPort(bound.Text(), grpc::InsecureServerCredentials(), &port);
+  running_->server = builder.BuildAndStart();
+  if (running_->server == nullptr || port == 0) {
+    throw std::runtime_error(
+        fmt::format("cannot listen on {}: {}", bound.Text(), WhyNotBound(endpoint)));
+  }
+  bound.port = port;
+  address_ = bound.Text();
+}
+
+Server::~Server() { running_->server->Shutdown(std::chrono::system_clock::now()); }
+
+}  // namespace rigloop
