@@ -1,0 +1,98 @@
+#include <array>
+#include <limits>
+
+#include "agents/engines/gemm.h"
+#include "agents/engines/kernels.h"
+#include "agents/engines/network.h"
+
+namespace rigloop {
+namespace {
+
+/// In column-major terms a sample is a column, and a layer's weights W are outputs x inputs:
+///   Y = W X + b,   dW = dY X',   dX = W' dY.
+struct FusedLayer {
+  FusedLayer(const DenseShape& shape, int index, int batch)
+      : inputs(shape.widths[index]),
+        outputs(shape.widths[index + 1]),
+        offset(shape.OffsetOf(index)),
+        weight_count(static_cast<size_t>(inputs) * outputs),
+        forward(outputs, batch, inputs, Gemm::Second::kPlain),
+        // One output makes dW a vector, which is faster to compute as the column X dY'.
+        by_weights(outputs == 1 ? Gemm(inputs, 1, batch, Gemm::Second::kPlain)
+                                : Gemm(outputs, inputs, batch, Gemm::Second::kTransposed)),
+        by_input(inputs, batch, outputs, Gemm::Second::kPlain),
+        output(static_cast<size_t>(outputs) * batch) {}
+
+  int inputs;
+  int outputs;
+  size_t offset;
+  size_t weight_count;
+  Gemm forward, by_weights, by_input;
+  Floats output;
+};
+
+class FusedNetwork final : public Network {
+ public:
+  FusedNetwork(const DenseShape& shape, int batch) {
+    for (int i = 0; i < shape.layers(); ++i) {
+      const FusedLayer& layer = layers_.emplace_back(shape, i, batch);
+      transposed_.resize(std::max(transposed_.size(), layer.weight_count));
+      for (Floats& gradient : gradients_)
+        gradient.resize(std::max(gradient.size(), layer.output.size()));
+    }
+  }
+
+  std::span<const float> Forward(std::span<const float> parameters,
+                                 std::span<const float> input) override {
+    parameters_ = parameters;
+    input_ = input;
+    for (FusedLayer& layer : layers_) {
+      layer.forward(&parameters[layer.offset], input.data(), layer.output.data());
+      const bool last = &layer == &layers_.back();
+      kernels::AddBias(layer.output,
+                       parameters.subspan(layer.offset + layer.weight_count, layer.outputs),
+                       last ? -std::numeric_limits<float>::infinity() : 0);
+      input = layer.output;
+    }
+    return input;
+  }
+
+  void Backward(std::span<const float> output_gradient, std::span<float> parameter_gradient,
+                std::span<float> input_gradient) override {
+    std::span<const float> dY = output_gradient;
+    for (size_t i = layers_.size(); i-- > 0;) {
+      const FusedLayer& layer = layers_[i];
+      const std::span<const float> X = i == 0 ? input_ : layers_[i - 1].output;
+      const bool vector = layer.outputs == 1;
+      if (!parameter_gradient.empty()) {
+        layer.by_weights(vector ? X.data() : dY.data(), vector ? dY.data() : X.data(),
+                         &parameter_gradient[layer.offset]);
+        kernels::SumSamples(
+            dY, parameter_gradient.subspan(layer.offset + layer.weight_count, layer.outputs));
+      }
+      const std::span<float> dX =
+          i == 0 ? input_gradient : std::span(gradients_[i % 2]).first(X.size());
+      if (dX.empty()) return;
+      const float* W = &parameters_[layer.offset];
+      if (!vector) Transpose(W, layer.outputs, layer.inputs, transposed_.data());
+      layer.by_input(vector ? W : transposed_.data(), dY.data(), dX.data());
+      if (i > 0) kernels::MaskByRelu(dX, X);
+      dY = dX;
+    }
+  }
+
+ private:
+  std::vector<FusedLayer> layers_;
+  std::array<Floats, 2> gradients_;  // Of alternate layers.
+  Floats transposed_;
+  std::span<const float> parameters_;
+  std::span<const float> input_;
+};
+
+}  // namespace
+
+std::unique_ptr<Network> MakeFusedNetwork(const DenseShape& shape, int batch) {
+  return std::make_unique<FusedNetwork>(shape, batch);
+}
+
+}  // namespace rigloop

@@ -1,0 +1,90 @@
+#include "agents/engines/kernels.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#ifdef __x86_64__
+#include <pmmintrin.h>
+#endif
+
+#if defined(__x86_64__) && !defined(__clang__)
+#define RIGLOOP_VECTORISED \
+  __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define RIGLOOP_VECTORISED
+#endif
+
+namespace rigloop::kernels {
+namespace {
+
+/// Columns are taken a fixed number at a time, so that each block's loop has no remainder and its
+/// bias or sum stays in registers. Calls body(first column, std::integral_constant width).
+template <size_t kWidth = 64, typename Body>
+[[gnu::always_inline]] inline void ForColumnBlocks(size_t first, size_t columns, const Body& body) {
+  for (; first + kWidth <= columns; first += kWidth)
+    body(first, std::integral_constant<size_t, kWidth>());
+  if constexpr (kWidth > 1) ForColumnBlocks<kWidth / 4>(first, columns, body);
+}
+
+}  // namespace
+
+RIGLOOP_VECTORISED void AddBias(std::span<float> values, std::span<const float> bias, float floor) {
+  ForColumnBlocks(
+      0, bias.size(), [&](size_t first, auto width) __attribute__((always_inline)) {
+        std::array<float, width> added;  // NOLINT(*-member-init): filled below.
+        std::copy_n(&bias[first], width(), added.begin());
+        for (size_t at = first; at < values.size(); at += bias.size()) {
+          float* row = &values[at];
+          for (size_t i = 0; i < width; ++i) row[i] = std::max(row[i] + added[i], floor);
+        }
+      });
+}
+
+RIGLOOP_VECTORISED void MaskByRelu(std::span<float> gradient, std::span<const float> output) {
+  for (size_t i = 0; i < gradient.size(); ++i) {
+    const float passed = gradient[i];
+    gradient[i] = output[i] > 0 ? passed : 0;
+  }
+}
+
+RIGLOOP_VECTORISED void SumSamples(std::span<const float> values, std::span<float> sum) {
+  ForColumnBlocks(
+      0, sum.size(), [&](size_t first, auto width) __attribute__((always_inline)) {
+        std::array<float, width> total{};
+        for (size_t at = first; at < values.size(); at += sum.size()) {
+          for (size_t i = 0; i < width; ++i) total[i] += values[at + i];
+        }
+        std::ranges::copy(total, &sum[first]);
+      });
+}
+
+RIGLOOP_VECTORISED void Adam(const AdamStep& step, std::span<const float> gradient,
+                             std::span<float> mean, std::span<float> square,
+                             std::span<float> parameters) {
+  const auto [scale, rate, epsilon] = step;
+  for (size_t i = 0; i < gradient.size(); ++i) {
+    const float g = scale * gradient[i];
+    const float m = kAdamBeta1 * mean[i] + (1 - kAdamBeta1) * g;
+    const float v = kAdamBeta2 * square[i] + (1 - kAdamBeta2) * g * g;
+    mean[i] = m;
+    square[i] = v;
+    parameters[i] -= rate * m / (std::sqrt(v) + epsilon);
+  }
+}
+
+RIGLOOP_VECTORISED void Blend(float tau, std::span<const float> source, std::span<float> target) {
+  for (size_t i = 0; i < source.size(); ++i) target[i] += tau * (source[i] - target[i]);
+}
+
+#ifdef __x86_64__
+FlushDenormals::FlushDenormals() : previous_(_mm_getcsr()) {
+  _mm_setcsr(previous_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+}
+FlushDenormals::~FlushDenormals() { _mm_setcsr(previous_); }
+#else  // Arm computes with denormals at full speed.
+FlushDenormals::FlushDenormals() = default;
+FlushDenormals::~FlushDenormals() = default;
+#endif
+
+}  // namespace rigloop::kernels

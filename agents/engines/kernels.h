@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+
+/// The element-wise loops of learning, compiled for each vector width and chosen at run time.
+namespace rigloop::kernels {
+
+/// Adds `bias` to each sample of `values`, and cuts what falls below `floor`.
+void AddBias(std::span<float> values, std::span<const float> bias, float floor);
+
+/// Zeroes the gradient wherever ReLU's output was zero.
+void MaskByRelu(std::span<float> gradient, std::span<const float> output);
+
+/// Overwrites `sum` with the sum of the samples of `values`.
+void SumSamples(std::span<const float> values, std::span<float> sum);
+
+struct AdamStep {
+  float gradient_scale;
+  float rate;     // With the corrections for both moments' bias.
+  float epsilon;  // With the correction for the second's.
+};
+constexpr float kAdamBeta1 = 0.9F;
+constexpr float kAdamBeta2 = 0.999F;
+
+void Adam(const AdamStep& step, std::span<const float> gradient, std::span<float> mean,
+          std::span<float> square, std::span<float> parameters);
+
+/// target += tau (source - target)
+void Blend(float tau, std::span<const float> source, std::span<float> target);
+
+/// Denormal numbers are a hundred times slower, and Adam's moments decay into them.
+class FlushDenormals {
+ public:
+  FlushDenormals();
+  FlushDenormals(const FlushDenormals&) = delete;
+  FlushDenormals& operator=(const FlushDenormals&) = delete;
+  ~FlushDenormals();
+
+ private:
+  unsigned previous_ = 0;
+};
+
+}  // namespace rigloop::kernels

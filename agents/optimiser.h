@@ -1,0 +1,23 @@
+#pragma once
+
+#include <optional>
+
+#include "agents/engines/network.h"
+
+namespace rigloop {
+
+/// A network's parameters with their gradient, Adam's moments and the slowly following target.
+struct Trainable {
+  explicit Trainable(Floats initial);
+
+  /// Takes Adam's step number `step`, counted from 1, along `gradient`.
+  void Descend(double rate, int64_t step, std::optional<double> gradient_limit);
+
+  Floats parameters;
+  Floats target;
+  Floats gradient;
+  Floats mean;
+  Floats square;
+};
+
+}  // namespace rigloop

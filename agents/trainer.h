@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include "agents/checkpoint.h"
+#include "client/episode_source.h"
+#include "rigloop/v1/experiment.pb.h"
+
+namespace rigloop {
+
+/// One run of a learning method. Its result depends on the experiment and the episodes alone, and
+/// not on timing or on where it was stopped and resumed.
+class Trainer {
+ public:
+  struct Hooks {
+    std::optional<std::filesystem::path> checkpoint;
+    /// Asked between updates.
+    std::function<bool()> interrupted = [] { return false; };
+    /// Called once there is a checkpoint to resume from.
+    std::function<void()> on_start = [] {};
+    /// With the fraction of the run that is done.
+    std::function<void(const v1::EpisodeRecord&, double)> on_episode = [](const auto&, double) {};
+  };
+
+  enum class Outcome { kFinished, kInterrupted, kNonFinite };
+
+  virtual ~Trainer() = default;
+
+  /// @throws InputError if the actor is of another kind or size.
+  virtual void StartFrom(const v1::Actor& actor) = 0;
+  virtual void Resume(CheckpointReader& checkpoint) = 0;
+
+  /// Saves a checkpoint however it stops, unless the numbers are no longer finite.
+  virtual Outcome Run(EpisodeSource& source, const Hooks& hooks) = 0;
+
+  /// The episodes, counts and the last good actor (`acting`).
+  virtual const v1::Checkpoint& progress() const = 0;
+  /// Spent on updates alone, by this process.
+  virtual double learning_seconds() const = 0;
+};
+
+std::unique_ptr<Trainer> MakeOffPolicyTrainer(const v1::Experiment& experiment,
+                                              const v1::Layout& layout);
+
+}  // namespace rigloop

@@ -1,0 +1,14 @@
+rigloop_library(cli FROM common/
+  PUBLIC rigloop::core CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+# What the commands that talk to a server share.
+rigloop_library(cli_client FROM client/
+  PUBLIC rigloop::cli rigloop::lab)
+
+rigloop_program(rigloop FROM rigloop/ LIBRARIES rigloop::cli_client)
+rigloop_program(rigloop-server FROM server/ LIBRARIES rigloop::cli rigloop::server)
+add_custom_target(programs DEPENDS rigloop rigloop-server)
+if(RIGLOOP_TRAINER)
+  rigloop_program(rigloop-train FROM trainer/ LIBRARIES rigloop::cli_client rigloop::agents)
+  add_dependencies(programs rigloop-train)
+endif()

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/quantity.h"
+
+/// What every command's arguments share.
+namespace rigloop {
+
+/// Parses the arguments and runs the command that `add_commands` registered for them.
+/// Returns the exit status: 0 done, 1 failed while running, 2 bad arguments or files.
+int RunCommandLine(int argc, char** argv, const std::function<void(CLI::App&)>& add_commands);
+
+/// Adds a command whose `Command` struct has `Declare(CLI::App&)` and `Run()`.
+template <typename Command>
+void AddCommand(CLI::App& parent, const std::string& name, const std::string& summary) {
+  const auto command = std::make_shared<Command>();
+  CLI::App& app = *parent.add_subcommand(name, summary);
+  command->Declare(app);
+  app.callback([command] { command->Run(); });
+}
+
+/// A flag that takes "30deg" or "2ms" as well as a plain number.
+CLI::Option* AddQuantity(CLI::App& app, const std::string& name, std::optional<double>& value,
+                         Quantity quantity, const std::string& help);
+void AddOverrides(CLI::App& app, std::vector<std::string>& overrides);
+void AddJsonFlag(CLI::App& app, bool& json);
+
+/// A file that a command writes, which must not be there yet unless the user says so.
+struct OutputFile {
+  CLI::Option* Declare(CLI::App& app, const std::string& flag, const std::string& help);
+  /// Call before the work starts. @throws InputError if it exists, or its folder does not.
+  void RequireWritable() const;
+
+  std::optional<std::string> path;
+  bool overwrite = false;
+};
+
+/// Another of rigloop's programs, in the folder of this one.
+std::filesystem::path SiblingProgram(const std::string& name);
+
+/// From now on Ctrl-C and SIGTERM only make Interrupted true. A second one ends the process.
+void CatchInterrupts();
+bool Interrupted();
+
+}  // namespace rigloop

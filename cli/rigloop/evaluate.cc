@@ -1,0 +1,54 @@
+#include "cli/client/server_flags.h"
+#include "cli/client/trial_flags.h"
+#include "cli/common/commands.h"
+#include "lab/policy.h"
+
+namespace rigloop {
+namespace {
+
+struct Evaluate {
+  void Declare(CLI::App& app) {
+    app.add_option("POLICY", path, "A policy file, or the folder of a run")->required();
+    trial_flags.Declare(app);
+    trace.Declare(app, "--trace", "Write every tick as CSV");
+    server.Declare(app);
+    AddJsonFlag(app, json);
+  }
+
+  void Run() {
+    trace.RequireWritable();
+    const v1::Policy policy = ReadPolicy(path);
+    const v1::Experiment experiment = trial_flags.ExperimentFor(policy).settings;
+    const v1::Trial trial = trial_flags.TrialOf(experiment);
+    const Comparison comparison =
+        Compare(server.Connect(), experiment, ContendersFor(policy, experiment), trial);
+    const TrialResult& result = comparison.results.back().second;
+    if (trace.path) result.trace.WriteCsv(*trace.path, TraceColumns(experiment.model(), true));
+    if (!json) return PrintComparison(comparison);
+
+    Json object{{"return", nullptr},
+                {"settling_s", nullptr},
+                {"overshoot_pct", nullptr},
+                {"error_pct", nullptr}};
+    if (experiment.model().has_tip()) object["tip_peak"] = nullptr;
+    object.update(ToJson(result.figures));
+    object["failure"] = result.failure.empty() ? Json() : Json(result.failure);
+    object["comparison"] = ToJson(comparison);
+    PrintResult(object, true);
+  }
+
+  std::string path;
+  TrialFlags trial_flags;
+  OutputFile trace;
+  ServerFlags server;
+  bool json = false;
+};
+
+}  // namespace
+
+void AddEvaluate(CLI::App& app) {
+  AddCommand<Evaluate>(app, "evaluate",
+                       "Run a policy with no exploration, beside its guide and baselines");
+}
+
+}  // namespace rigloop

@@ -1,0 +1,45 @@
+#include <unistd.h>
+
+#include <string_view>
+
+#include "cli/common/commands.h"
+#include "core/error.h"
+
+namespace rigloop {
+namespace {
+
+/// The server holds the hardware and stays small, and LibTorch is slow to load, so each has a
+/// program of its own.
+const char* ProgramFor(std::string_view command, std::string_view subcommand) {
+  if (command == "serve") return "rigloop-server";
+  if (command == "train" || command == "reproduce" ||
+      (command == "bench" && subcommand == "learner"))
+    return "rigloop-train";
+  return nullptr;
+}
+
+void AddCommands(CLI::App& app) {
+  app.add_subcommand("serve", kServeSummary);
+  app.add_subcommand("train", kTrainSummary);
+  app.add_subcommand("reproduce", kReproduceSummary);
+  AddEvaluate(app);
+  AddDesign(app);
+  AddListAndShow(app);
+  CLI::App& bench = *app.add_subcommand("bench", "Measure speed")->require_subcommand(1);
+  bench.add_subcommand("learner", kBenchLearnerSummary);
+  AddBenchWire(bench);
+}
+
+}  // namespace
+}  // namespace rigloop
+
+int main(int argc, char** argv) {
+  const char* other = rigloop::ProgramFor(argc > 1 ? argv[1] : "", argc > 2 ? argv[2] : "");
+  if (other == nullptr) return rigloop::RunCommandLine(argc, argv, rigloop::AddCommands);
+  return rigloop::ExitStatusOf([&]() -> int {
+    std::string path = rigloop::SiblingProgram(other);
+    argv[0] = path.data();
+    ::execv(path.c_str(), argv);
+    throw std::system_error(errno, std::generic_category(), "this command needs " + path);
+  });
+}

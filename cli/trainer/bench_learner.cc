@@ -1,0 +1,70 @@
+#include <fmt/ranges.h>
+
+#include "agents/trainer.h"
+#include "cli/client/server_flags.h"
+#include "cli/common/commands.h"
+#include "core/stopwatch.h"
+#include "lab/experiment.h"
+
+namespace rigloop {
+namespace {
+
+struct BenchLearner {
+  void Declare(CLI::App& app) {
+    app.add_option("--hidden", hidden,
+                   "The width of two hidden layers, or one for each, as in 400,300")
+        ->delimiter(',')
+        ->capture_default_str();
+    app.add_option("--layers", layers, "How many hidden layers a single width makes")
+        ->check(CLI::Range(1, 8))
+        ->capture_default_str();
+    app.add_option("--batch", batch, "Transitions in each update")->capture_default_str();
+    app.add_option("--engine", engine, "auto, fused or torch")->capture_default_str();
+    AddQuantity(app, "--seconds", seconds, Quantity::kTime, "How long to measure (2 s)");
+    AddOverrides(app, overrides);
+    server.Declare(app);
+    AddJsonFlag(app, json);
+  }
+
+  void Run() {
+    if (hidden.size() == 1) hidden.resize(layers, hidden[0]);
+    overrides.insert(overrides.begin(),
+                     {fmt::format("learner.actor_hidden=[{}]", fmt::join(hidden, ",")),
+                      fmt::format("learner.critic_hidden=[{}]", fmt::join(hidden, ",")),
+                      fmt::format("learner.batch={}", batch), "learner.engine=" + engine,
+                      "learner.decisions=1e12", "learner.critic_start=0", "learner.actor_start=0"});
+    const Experiment experiment = LoadExperiment("pendulum-td3", overrides);
+    const auto source =
+        server.Connect().Open(OpenFor(experiment.settings, experiment.controller, {}));
+    const auto trainer = MakeOffPolicyTrainer(experiment.settings, experiment.layout);
+    const Stopwatch stopwatch;
+    const auto time_is_up = [&] {
+      return trainer->progress().learned() > 10 && stopwatch.seconds() > seconds.value_or(2);
+    };
+    if (trainer->Run(*source, {.interrupted = time_is_up}) == Trainer::Outcome::kNonFinite) {
+      throw std::runtime_error("the loss became non-finite");
+    }
+    const double per_update = 1e6 / static_cast<double>(trainer->progress().updates());
+    PrintResult({{"us_per_update", per_update * trainer->learning_seconds()},
+                 {"us_per_step", per_update * stopwatch.seconds()},
+                 {"updates", trainer->progress().updates()}},
+                json);
+  }
+
+  std::vector<int> hidden{64};
+  int layers = 2;
+  int batch = 100;
+  std::string engine = "auto";
+  std::optional<double> seconds;
+  std::vector<std::string> overrides;
+  ServerFlags server;
+  bool json = false;
+};
+
+}  // namespace
+
+void AddBenchLearner(CLI::App& bench) {
+  AddCommand<BenchLearner>(bench, "learner", kBenchLearnerSummary);
+}
+
+}  // namespace rigloop

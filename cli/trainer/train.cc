@@ -1,0 +1,154 @@
+#include <google/protobuf/util/message_differencer.h>
+
+#include "agents/trainer.h"
+#include "cli/client/progress_bar.h"
+#include "cli/client/server_flags.h"
+#include "cli/common/commands.h"
+#include "core/file.h"
+#include "lab/policy.h"
+#include "lab/report/policy_report.h"
+#include "lab/run_folder.h"
+#include "proto/policy.h"
+#include "proto/toml_writer.h"
+
+namespace rigloop {
+namespace {
+
+void RequireSameExperiment(const v1::Experiment& saved, const v1::Experiment& given) {
+  std::string differences;
+  google::protobuf::util::MessageDifferencer differencer;
+  differencer.ReportDifferencesToString(&differences);
+  for (const char* name : {"name", "description"})
+    differencer.IgnoreField(v1::Experiment::descriptor()->FindFieldByName(name));
+  differencer.IgnoreField(v1::Learner::descriptor()->FindFieldByName("checkpoint_every"));
+  if (differencer.Compare(saved, given)) return;
+  std::istringstream lines(differences);
+  std::string line;
+  while (std::getline(lines, line) && line.starts_with("ignored")) {
+  }
+  Refuse("--resume",
+         "the checkpoint is of other settings ({:.200}); give the same ones, or the run's own "
+         "experiment.toml",
+         line);
+}
+
+struct Train {
+  void Declare(CLI::App& app) {
+    app.add_option("EXPERIMENT", name, "A built-in name or a TOML file")->required();
+    app.add_option("--out", out, "The folder for the policy, checkpoint, metrics and report")
+        ->type_name("DIR")
+        ->required();
+    app.add_option("--seed", seed, "Decides all that is random")->type_name("N");
+    app.add_option("--engine", engine, "auto, fused or torch")->type_name("NAME");
+    AddOverrides(app, overrides);
+    CLI::Option* resuming = app.add_flag("--resume", resume, "Carry on from the checkpoint in DIR");
+    app.add_flag("--overwrite", overwrite, "Replace a run that is in DIR")->excludes(resuming);
+    app.add_option("--from", from, "Start from this policy's actor")->type_name("POLICY");
+    server.Declare(app);
+    AddJsonFlag(app, json);
+  }
+
+  void Run() {
+    if (seed) overrides.push_back("seed=" + *seed);
+    if (engine) overrides.push_back("learner.engine=" + *engine);
+    const Experiment experiment = LoadExperiment(name, overrides);
+    if (!experiment.settings.has_learner())
+      Refuse("", "{} has no [learner], so there is nothing to train", name);
+    const RunFolder::Use use = resume      ? RunFolder::Use::kResume
+                               : overwrite ? RunFolder::Use::kOverwrite
+                                           : RunFolder::Use::kNew;
+    RunFolder::RequireUsable(out, use);
+    const auto trainer = MakeOffPolicyTrainer(experiment.settings, experiment.layout);
+    if (from && !resume) StartFromPolicy(experiment, *trainer);
+
+    const Stopwatch stopwatch;
+    const PlantAccess plants = server.Connect();
+    auto source = plants.Open(OpenFor(experiment.settings, experiment.controller, {}));
+    const RunFolder folder(out, use);
+    if (resume) {
+      CheckpointReader checkpoint(folder.checkpoint());
+      RequireSameExperiment(checkpoint.head().experiment(), experiment.settings);
+      trainer->Resume(checkpoint);
+    }
+    RunTrainer(experiment, *trainer, std::move(source), folder);
+    const double seconds = stopwatch.seconds();
+    Report(ReadPolicy(folder.policy()), trainer->progress(), plants, folder, seconds);
+  }
+
+  void StartFromPolicy(const Experiment& experiment, Trainer& trainer) const {
+    const v1::Policy policy = ReadPolicy(from.value_or(""));
+    Within("--from", [&] {
+      RequireSamePorts(policy.experiment().model(), experiment.settings.model());
+      trainer.StartFrom(policy.actor());
+    });
+  }
+
+  /// Leaves a policy in the folder, and throws unless the run finished.
+  static void RunTrainer(const Experiment& experiment, Trainer& trainer,
+                         std::unique_ptr<EpisodeSource> source, const RunFolder& folder) {
+    CatchInterrupts();
+    ProgressBar bar;
+    const auto on_start = [&] {
+      WriteFile(folder.experiment(), ToToml(experiment.settings));
+      folder.WriteMetrics(trainer.progress());
+    };
+    const auto on_episode = [&](const v1::EpisodeRecord& record, double fraction) {
+      folder.AppendMetrics(record);
+      bar.Show(fraction,
+               fmt::format("episode {}  return {:.4g}", record.episode(), record.episode_return()));
+    };
+    const Trainer::Outcome outcome =
+        trainer.Run(*source, {folder.checkpoint(), Interrupted, on_start, on_episode});
+    source.reset();
+    folder.WriteMetrics(trainer.progress());
+    WritePolicy(folder.policy(), MakePolicy(experiment, &trainer.progress().acting()));
+    if (outcome == Trainer::Outcome::kInterrupted) {
+      throw std::runtime_error(
+          "interrupted; the checkpoint is saved, and --resume carries on from it");
+    }
+    if (outcome == Trainer::Outcome::kNonFinite) {
+      throw std::runtime_error(
+          fmt::format("the loss became non-finite after episode {}, so training stopped; {} holds "
+                      "the last good policy. "
+                      "Lower the learning rates, or scale the observations and the reward",
+                      trainer.progress().episodes_size(), folder.policy().string()));
+    }
+  }
+
+  void Report(const v1::Policy& policy, const v1::Checkpoint& progress, const PlantAccess& plants,
+              const RunFolder& folder, double seconds) const {
+    const auto comparisons =
+        CompareOnAll(plants, policy.experiment(), ContendersFor(policy, policy.experiment()));
+    WriteTrainingReport(folder.report(), progress, comparisons,
+                        {"Simulated in lockstep, and scored on the model's exact outputs."});
+    Json result{{"updates", progress.updates()},
+                {"seconds", seconds},
+                {"episodes", progress.episodes_size()},
+                {"policy", folder.policy()},
+                {"report", folder.report()}};
+    for (const Comparison& comparison : comparisons) {
+      if (json) {
+        result["trials"][comparison.trial.name()] = ToJson(comparison);
+      } else {
+        PrintComparison(comparison);
+        fmt::print("\n");
+      }
+    }
+    PrintResult(result, json);
+  }
+
+  std::string name;
+  std::string out;
+  std::optional<std::string> seed, engine, from;
+  std::vector<std::string> overrides;
+  bool resume = false;
+  bool overwrite = false;
+  ServerFlags server;
+  bool json = false;
+};
+
+}  // namespace
+
+void AddTrain(CLI::App& app) { AddCommand<Train>(app, "train", kTrainSummary); }
+
+}  // namespace rigloop

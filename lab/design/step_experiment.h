@@ -1,0 +1,11 @@
+#pragma once
+
+#include "rigloop/v1/experiment.pb.h"
+
+namespace rigloop {
+
+/// The experiment that a classical design is judged on until the user names another: a step from
+/// rest, scored by the squared error.
+v1::Experiment StepExperiment(const v1::Model& model, const v1::Controller& controller);
+
+}  // namespace rigloop

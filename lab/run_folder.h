@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+
+#include "rigloop/v1/experiment.pb.h"
+
+namespace rigloop {
+
+/// The folder that one training run writes to, locked against any other for this object's life.
+class RunFolder {
+ public:
+  enum class Use { kNew, kResume, kOverwrite };
+
+  /// @throws InputError if it is in use, or already holds a run that a new one would replace.
+  RunFolder(std::filesystem::path path, Use use);
+  RunFolder(const RunFolder&) = delete;
+  RunFolder& operator=(const RunFolder&) = delete;
+  ~RunFolder();
+
+  /// Refuses early, and touches nothing.
+  static void RequireUsable(const std::filesystem::path& path, Use use);
+
+  std::filesystem::path policy() const { return path_ / "policy.json"; }
+  std::filesystem::path experiment() const { return path_ / "experiment.toml"; }
+  std::filesystem::path checkpoint() const { return path_ / "checkpoint.bin"; }
+  std::filesystem::path report() const { return path_ / "report.html"; }
+
+  /// Rewrites metrics.jsonl.
+  void WriteMetrics(const v1::Checkpoint& progress) const;
+  /// Adds a line to it, so that it can be followed during the run.
+  void AppendMetrics(const v1::EpisodeRecord& record) const;
+
+ private:
+  std::filesystem::path path_;
+  int lock_ = -1;
+};
+
+}  // namespace rigloop
