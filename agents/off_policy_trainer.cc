@@ -66,6 +66,7 @@ class OffPolicyTrainer final : public Trainer {
   }
 
   const v1::Checkpoint& progress() const override { return progress_; }
+  double fraction_done() const override { return FractionAt(progress_.decisions()); }
   double learning_seconds() const override { return learning_seconds_; }
 
  private:
@@ -148,6 +149,7 @@ class OffPolicyTrainer final : public Trainer {
     record.set_critic_loss(progress_.critic_loss());
     record.set_exploration(rollout.noise());
     record.set_authority(rollout.actor().authority());
+    if (rollout.actor().has_pid()) *record.mutable_gains() = rollout.actor().pid();
     if (!episode.reason().empty()) record.set_failure(episode.reason());
     PublishActor();
     hooks.on_episode(record, FractionAt(progress_.decisions()));

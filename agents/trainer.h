@@ -38,6 +38,7 @@ class Trainer {
 
   /// The episodes, counts and the last good actor (`acting`).
   virtual const v1::Checkpoint& progress() const = 0;
+  virtual double fraction_done() const = 0;
   /// Spent on updates alone, by this process.
   virtual double learning_seconds() const = 0;
 };

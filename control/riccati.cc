@@ -14,10 +14,6 @@ double StabilityMargin(Domain domain, std::complex<double> pole) {
   return domain == Domain::kDiscrete ? 1 - std::abs(pole) : -pole.real();
 }
 
-Eigen::VectorXcd PolesOf(const Matrix& A) {
-  return Eigen::EigenSolver<Matrix>(A, false).eigenvalues();
-}
-
 /// Solves P = H + A'P (I + GP)^-1 A by structured doubling: each pass doubles the horizon.
 Matrix SolveByDoubling(Matrix A, Matrix G, Matrix H) {
   const Matrix I = Matrix::Identity(A.rows(), A.rows());
@@ -91,6 +87,10 @@ std::optional<std::string> FindUnstabilisableMode(Domain domain, const Matrix& A
     }
   }
   return std::nullopt;
+}
+
+Eigen::VectorXcd PolesOf(const Matrix& A) {
+  return Eigen::EigenSolver<Matrix>(A, false).eigenvalues();
 }
 
 std::string FormatPole(std::complex<double> pole) {

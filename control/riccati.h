@@ -23,6 +23,8 @@ std::optional<RiccatiSolution> SolveRiccati(Domain domain, const Matrix& A, cons
 /// A mode of A that does not decay and that no column of B moves (the Hautus test), as text.
 std::optional<std::string> FindUnstabilisableMode(Domain domain, const Matrix& A, const Matrix& B);
 
+Eigen::VectorXcd PolesOf(const Matrix& A);
+
 /// "0.9" or "-7.86+22.5j".
 std::string FormatPole(std::complex<double> pole);
 

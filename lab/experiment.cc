@@ -1,6 +1,8 @@
 #include "lab/experiment.h"
 
+#include "lab/design/actor_defaults.h"
 #include "lab/design/controller_design.h"
+#include "lab/evaluation/drifting_plant.h"
 #include "lab/evaluation/trial.h"
 #include "lab/logs/data_table.h"
 #include "proto/model.h"
@@ -22,24 +24,8 @@ void FillLearnerDefaults(v1::Learner& learner) {
   }
 }
 
-/// Unless told otherwise, an actor sees the reference and the outputs, and moves every input.
-void FillActorDefaults(v1::Controller& controller, const Ports& ports) {
-  if (controller.observation().empty()) {
-    controller.add_observation(LessOffset("reference", ports.outputs[ports.tracked].offset));
-    for (const Channel& output : ports.outputs)
-      controller.add_observation(LessOffset(output.name, output.offset));
-  }
-  if (controller.actions().empty()) {
-    for (const Channel& input : ports.inputs) controller.add_actions()->set_name(input.name);
-  }
-}
-
-void Complete(v1::Experiment& settings, const Ports& ports) {
+void Complete(v1::Experiment& settings, const Plant& plant) {
   settings.set_version(kFileVersion);
-  if (settings.has_learner()) {
-    Within("learner", [&] { FillLearnerDefaults(*settings.mutable_learner()); });
-    FillActorDefaults(*settings.mutable_controller(), ports);
-  }
   for (int i = 0; i < settings.task().reference_size(); ++i) {
     Within(IndexedKey("task.reference", i),
            [&] { ReadReferenceFile(*settings.mutable_task()->mutable_reference(i)); });
@@ -48,6 +34,18 @@ void Complete(v1::Experiment& settings, const Ports& ports) {
     if (!trial.has_reference()) continue;
     Within("trials." + trial.name() + ".reference",
            [&] { ReadReferenceFile(*trial.mutable_reference()); });
+  }
+  if (settings.has_learner()) {
+    Within("learner", [&] { FillLearnerDefaults(*settings.mutable_learner()); });
+    FillActorDefaults(settings, plant);
+  }
+  const auto fill_hinf = [&](v1::Controller& controller) {
+    if (!controller.has_hinf()) return;
+    FillHinfDefaults(settings.model(), settings.task(), *controller.mutable_hinf());
+  };
+  if (settings.has_controller()) fill_hinf(*settings.mutable_controller());
+  for (v1::Baseline& baseline : *settings.mutable_baselines()) {
+    fill_hinf(*baseline.mutable_controller());
   }
   FillDefaults(settings);
 }
@@ -60,12 +58,34 @@ void Check(const v1::Open& open) {
 
 /// A trial's errors come with the keys of the task or model that it was merged into.
 void CheckTrial(const Experiment& experiment, const v1::Trial& trial) {
+  const auto& parameters = experiment.controller.parameters();
+  for (const v1::Parameter& offset : trial.offsets()) {
+    if (std::ranges::find(parameters, offset.name(), &v1::Parameter::name) == parameters.end()) {
+      Refuse(fmt::format("trials.{}.offsets.{}", trial.name(), offset.name()),
+             "is not a parameter of the controller");
+    }
+  }
   try {
     Check(OpenFor(experiment.settings, experiment.controller, trial));
   } catch (const InputError& error) {
     std::string key = error.key().substr(error.key().find('.') + 1);
     if (key.starts_with("reference[0]")) key.erase(key.find('['), 3);
     throw InputError(JoinKeys("trials." + trial.name(), key), error.reason());
+  }
+}
+
+void CheckDrift(const v1::Experiment& settings) {
+  for (const v1::Drift& drift : settings.drift()) {
+    for (int i = 0; i < drift.values_size(); ++i) {
+      const double fraction = i / std::max(drift.values_size() - 1.0, 1.0);
+      try {
+        PlantOf(OpenFor(settings, {}, DriftAt(settings, fraction)).model());
+      } catch (const InputError& error) {
+        throw InputError(
+            "drift" + error.key().substr(std::min(error.key().find('.'), error.key().size())),
+            error.reason());
+      }
+    }
   }
 }
 
@@ -83,7 +103,7 @@ Experiment PrepareExperiment(v1::Experiment given, SourceMap sources) {
   experiment.sources.Check([&] {
     v1::Experiment& settings = experiment.settings;
     const Plant plant = Within("model", [&] { return PlantOf(settings.model()); });
-    Complete(settings, plant.ports);
+    Complete(settings, plant);
     experiment.controller =
         Within("controller", [&] { return DesignController(settings.controller(), plant); });
     experiment.layout =
@@ -91,6 +111,7 @@ Experiment PrepareExperiment(v1::Experiment given, SourceMap sources) {
     RequireRestingPoints(plant, settings.task());
     if (!settings.task().has_duration())
       Refuse("task.duration", "is missing; give the length of an episode");
+    CheckDrift(settings);
     for (const v1::Trial& trial : settings.trials()) CheckTrial(experiment, trial);
     for (const v1::Baseline& baseline : settings.baselines()) {
       Within("baselines." + baseline.name(), [&] {

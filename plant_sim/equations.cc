@@ -13,6 +13,8 @@ struct Equations {
 };
 
 constexpr std::array kEquations{
+    Equations{"mass-spring-damper", 1, 1, MakeMassSpringDamper},
+    Equations{"turbojet-stand-in", 1, 3, MakeTurbojet},
     Equations{"pendulum", 1, 2, MakePendulum},
     Equations{"rotary-flexible-link", 1, 2, MakeRotaryFlexibleLink},
 };

@@ -113,6 +113,12 @@ class LinearModel final : public Model {
     }
   }
 
+  std::span<double> State() override { return {x_.data(), static_cast<size_t>(x_.size())}; }
+
+  Perturbations perturbations() const override {
+    return {description_->config.disturbance, description_->config.uncertainty};
+  }
+
   StateSpace Linearise() const override { return description_->config.state_space; }
 
  private:

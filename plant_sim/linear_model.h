@@ -12,15 +12,11 @@ namespace rigloop {
 
 /// x' = (A + H F E) x + B u + B_w w, about the channels' offsets.
 struct LinearModelConfig {
-  struct Uncertainty {
-    Matrix H, E;
-  };
-
   StateSpace state_space;
   bool output_coordinates = false;
   std::vector<Range> initial_state;   // Zero if empty.
   std::optional<Matrix> disturbance;  // B_w
-  std::optional<Uncertainty> uncertainty;
+  std::optional<Perturbations::Uncertainty> uncertainty;
 };
 
 /// Takes two optional parameters: `disturbance`, the deviation of the white noise w, and

@@ -9,6 +9,16 @@
 
 namespace rigloop {
 
+/// x' = (A + H F E) x + B u + B_w w, with the norm of F at most 1.
+struct Perturbations {
+  struct Uncertainty {
+    Matrix H, E;
+  };
+
+  std::optional<Matrix> disturbance;  // B_w
+  std::optional<Uncertainty> uncertainty;
+};
+
 /// A plant's equations with their present state. Clones are independent and cheap.
 class Model {
  public:
@@ -28,6 +38,13 @@ class Model {
   virtual void Step(std::span<const double> inputs, Random& random) = 0;
 
   virtual void Measure(std::span<double> outputs) const = 0;
+
+  /// The numbers that Step carries from one sample to the next. A model that shows them can be
+  /// differentiated; see jacobians.h.
+  virtual std::span<double> State() { return {}; }
+
+  /// What robust designs allow for, in the domain and coordinates of Linearise.
+  virtual Perturbations perturbations() const { return {}; }
 
   /// The linear model that designs use: nominal parameters, about the channels' offsets.
   virtual StateSpace Linearise() const = 0;

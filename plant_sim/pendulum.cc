@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -30,21 +31,24 @@ class Pendulum final : public Model {
 
   void Reset(Random& random, std::optional<double> rest) override {
     values_ = set_.Draw(random);
-    angle_ = rest ? *rest : random.Uniform(-std::numbers::pi, std::numbers::pi);
-    rate_ = rest ? 0 : random.Uniform(-1, 1);
+    x_[kAngle] = rest ? *rest : random.Uniform(-std::numbers::pi, std::numbers::pi);
+    x_[kRate] = rest ? 0 : random.Uniform(-1, 1);
   }
 
   // Semi-implicit Euler, as Gymnasium has it, so that returns compare with its users'.
   void Step(std::span<const double> inputs, Random& /*random*/) override {
-    rate_ += (values_.GravityGain() * std::sin(angle_) + values_.TorqueGain() * inputs[0]) * h_;
-    rate_ = std::clamp(rate_, -values_.max_speed, values_.max_speed);
-    angle_ += rate_ * h_;
+    x_[kRate] +=
+        (values_.GravityGain() * std::sin(x_[kAngle]) + values_.TorqueGain() * inputs[0]) * h_;
+    x_[kRate] = std::clamp(x_[kRate], -values_.max_speed, values_.max_speed);
+    x_[kAngle] += x_[kRate] * h_;
   }
 
   void Measure(std::span<double> outputs) const override {
-    outputs[0] = angle_;
-    outputs[1] = rate_;
+    outputs[0] = x_[kAngle];
+    outputs[1] = x_[kRate];
   }
+
+  std::span<double> State() override { return x_; }
 
   StateSpace Linearise() const override {
     const double a = set_.nominal().GravityGain() * h_;
@@ -54,11 +58,12 @@ class Pendulum final : public Model {
   }
 
  private:
+  enum { kAngle, kRate };
+
   double h_;
   Set set_;
   PendulumValues values_;
-  double angle_ = 0;
-  double rate_ = 0;
+  std::array<double, 2> x_{};
 };
 
 }  // namespace

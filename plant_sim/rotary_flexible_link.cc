@@ -107,6 +107,8 @@ class RotaryFlexibleLink final : public Model {
     Eigen::Map<Eigen::Vector2d>(outputs.data()) = C_ * x_;
   }
 
+  std::span<double> State() override { return {x_.data(), kLinkStates}; }
+
   // Friction and the second mode are left out, so weights for four states fit every variant.
   StateSpace Linearise() const override {
     LinkValues one_mode = set_.nominal();
@@ -128,7 +130,7 @@ class RotaryFlexibleLink final : public Model {
     friction_backward_ = values.friction_backward;
   }
 
-  using State = Eigen::Matrix<double, kLinkStates, 1>;
+  using StateVector = Eigen::Matrix<double, kLinkStates, 1>;
 
   double sample_time_s_;
   int substeps_;
@@ -138,7 +140,7 @@ class RotaryFlexibleLink final : public Model {
   Eigen::Matrix<double, 2, kLinkStates> C_;
   double friction_forward_ = 0;
   double friction_backward_ = 0;
-  State x_ = State::Zero();
+  StateVector x_ = StateVector::Zero();
 };
 
 }  // namespace

@@ -37,8 +37,13 @@ ControllerConfig::Action ActionOf(const v1::Action& action, const Ports& ports, 
           action.has_centre() ? action.centre() : fmt::format("{}", residual ? 0.0 : rest)};
 }
 
+bool HoldsRequest(const v1::Controller& controller) {
+  return controller.has_kalman() || controller.has_lqr() || controller.has_pid() ||
+         controller.has_hinf();
+}
+
 ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Ports& ports) {
-  if (controller.has_kalman() || controller.has_lqr()) {
+  if (HoldsRequest(controller)) {
     Refuse("", "holds a request for a design; send the designed controller");
   }
   const double h = ports.sample_time_s;
@@ -48,7 +53,8 @@ ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Port
       .guide = ToVector(controller.guide()),
       .guidance = controller.guidance() == v1::Controller::HAND_OVER ? Guidance::kHandOver
                                                                      : Guidance::kResidual,
-      .observation = ToVector(controller.observation())};
+      .observation = ToVector(controller.observation()),
+      .actor_memory = controller.actor_memory()};
   if (controller.has_period()) {
     config.period_ticks = WholeTicks("period", controller.period(), h, limits::kDecisionTicks);
     if (config.period_ticks == 0) Refuse("period", "is shorter than one tick, {:g} s", h);
@@ -158,9 +164,45 @@ std::unique_ptr<Actor> ActorOf(const v1::Actor& actor, const ActorPorts& ports) 
         return MakeDenseActor(ports, {ToVector(actor.dense().widths())},
                               ToVector(actor.dense().parameters()));
       });
+    case v1::Actor::kPid:
+      return Within("pid", [&] { return MakePidActor(ports, FromProto(actor.pid())); });
+    case v1::Actor::kEnsemble:
+      return Within("ensemble", [&] {
+        return MakeEnsembleActor(ports, FromProto(actor.ensemble().shape()),
+                                 ToVector(actor.ensemble().parameters()));
+      });
     default:
       Refuse("", "is of no kind that this release knows");
   }
+}
+
+PidGains FromProto(const v1::PidGains& gains) { return {gains.kp(), gains.ki(), gains.kd()}; }
+
+v1::PidGains ToProto(const PidGains& gains) {
+  v1::PidGains message;
+  message.set_kp(gains.kp);
+  message.set_ki(gains.ki);
+  message.set_kd(gains.kd);
+  return message;
+}
+
+EnsembleShape FromProto(const v1::EnsembleShape& shape) {
+  const auto network = [](const char* key, std::vector<int> widths, int outputs) {
+    if (std::ssize(widths) > limits::kHiddenLayers) {
+      Refuse(key, "has {} layers; the limit is {}", widths.size(), limits::kHiddenLayers);
+    }
+    widths.insert(widths.begin(), 2);
+    widths.push_back(outputs);
+    return DenseShape{std::move(widths)};
+  };
+  return {network("shape.static_hidden", ToVector(shape.static_hidden()), shape.members()),
+          network("shape.dynamic_hidden", ToVector(shape.dynamic_hidden()), 1),
+          shape.inner_steps(),
+          shape.inner_period(),
+          shape.mix(),
+          shape.integral_limit(),
+          shape.keep_memory(),
+          shape.output_limit()};
 }
 
 v1::Layout LayoutOf(const v1::Model& model, const Program& program) {

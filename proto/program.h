@@ -4,6 +4,7 @@
 
 #include "plant_sim/plant.h"
 #include "rigloop/v1/plants.pb.h"
+#include "runtime/ensemble_actor.h"
 #include "runtime/program.h"
 
 /// From messages, which must have passed Validate, to what runs in a tick.
@@ -18,6 +19,10 @@ void RequireRestingPoints(const Plant& plant, const v1::Task& task);
 
 /// @throws InputError on a key of the actor if it does not fit the controller.
 std::unique_ptr<Actor> ActorOf(const v1::Actor& actor, const ActorPorts& ports);
+
+PidGains FromProto(const v1::PidGains& gains);
+v1::PidGains ToProto(const PidGains& gains);
+EnsembleShape FromProto(const v1::EnsembleShape& shape);
 
 v1::Layout LayoutOf(const v1::Model& model, const Program& program);
 

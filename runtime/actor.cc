@@ -24,7 +24,29 @@ class DenseActor final : public Actor {
   std::vector<float> parameters_;
 };
 
+class PidActor final : public Actor {
+ public:
+  explicit PidActor(const PidGains& gains) : gains_(gains) {}
+
+  void Decide(std::span<const double> observation, std::span<double> /*memory*/,
+              std::span<double> decision) const override {
+    decision[0] =
+        gains_.kp * observation[0] + gains_.ki * observation[1] + gains_.kd * observation[2];
+  }
+
+ private:
+  PidGains gains_;
+};
+
 }  // namespace
+
+std::unique_ptr<Actor> MakePidActor(const ActorPorts& ports, const PidGains& gains) {
+  if (ports.observations < 3 || ports.actions != 1) {
+    Refuse("", "maps 3 observations to 1 action, but the controller has {} and {}",
+           ports.observations, ports.actions);
+  }
+  return std::make_unique<PidActor>(gains);
+}
 
 std::unique_ptr<Actor> MakeDenseActor(const ActorPorts& ports, DenseShape shape,
                                       std::vector<float> parameters) {

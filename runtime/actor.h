@@ -26,6 +26,17 @@ struct ActorPorts {
   int memory = 0;
 };
 
+/// The gains of a PID, or anything else that has one value for each of its terms.
+struct PidGains {
+  double kp = 0;
+  double ki = 0;
+  double kd = 0;
+};
+
+/// Weights the first three observations by the gains.
+/// @throws InputError unless `ports` has as many, and one action.
+std::unique_ptr<Actor> MakePidActor(const ActorPorts& ports, const PidGains& gains);
+
 /// A dense network with tanh outputs.
 /// @throws InputError if it does not fit `ports` or the parameters do not fit the shape.
 std::unique_ptr<Actor> MakeDenseActor(const ActorPorts& ports, DenseShape shape,

@@ -3,6 +3,7 @@
 namespace rigloop {
 
 std::unique_ptr<ActorDesign> ActorDesignFor(const v1::Learner& settings, const Spaces& spaces) {
+  if (settings.has_pid()) return PidActorDesign(settings.pid(), spaces);
   return DenseActorDesign(settings, spaces);
 }
 

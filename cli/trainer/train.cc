@@ -5,6 +5,7 @@
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "core/file.h"
+#include "lab/evaluation/drifting_plant.h"
 #include "lab/policy.h"
 #include "lab/report/policy_report.h"
 #include "lab/run_folder.h"
@@ -63,7 +64,7 @@ struct Train {
 
     const Stopwatch stopwatch;
     const PlantAccess plants = server.Connect();
-    auto source = plants.Open(OpenFor(experiment.settings, experiment.controller, {}));
+    auto source = OpenForTraining(plants, experiment, [&] { return trainer->fraction_done(); });
     const RunFolder folder(out, use);
     if (resume) {
       CheckpointReader checkpoint(folder.checkpoint());
@@ -126,6 +127,10 @@ struct Train {
                 {"episodes", progress.episodes_size()},
                 {"policy", folder.policy()},
                 {"report", folder.report()}};
+    if (const v1::PidGains& gains = policy.actor().pid(); policy.actor().has_pid()) {
+      result["gains"] = {{"kp", gains.kp()}, {"ki", gains.ki()}, {"kd", gains.kd()}};
+    }
+    if (policy.actor().has_ensemble()) result["loss"] = progress.episodes().rbegin()->loss();
     for (const Comparison& comparison : comparisons) {
       if (json) {
         result["trials"][comparison.trial.name()] = ToJson(comparison);

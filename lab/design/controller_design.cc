@@ -8,18 +8,34 @@ v1::Controller DesignController(v1::Controller controller, const Plant& plant) {
   if (controller.has_kalman() && controller.has_estimator()) {
     Refuse("kalman", "cannot be designed, because `estimator` is given too; keep one of them");
   }
-  if (controller.has_lqr() && !controller.guide().empty()) {
-    Refuse("lqr", "cannot be designed, because `guide` is given too; keep one of them");
+  std::vector<const char*> laws;
+  if (!controller.guide().empty()) laws.push_back("guide");
+  if (controller.has_lqr()) laws.push_back("lqr");
+  if (controller.has_pid()) laws.push_back("pid");
+  if (controller.has_hinf()) laws.push_back("hinf");
+  if (laws.size() > 1) {
+    Refuse(laws[1], "cannot be designed, because `{}` is given too; keep one of them", laws[0]);
   }
   const v1::Controller request = controller;
   controller.clear_kalman();
   controller.clear_lqr();
+  controller.clear_pid();
+  if (request.has_pid()) Within("pid", [&] { AddPid(request, plant, controller); });
   // A model that cannot be stabilised is the more useful thing to hear of first.
   if (request.has_lqr()) Within("lqr", [&] { AddLqrGuide(request.lqr(), plant, controller); });
   if (request.has_kalman() || (request.has_lqr() && !request.has_estimator())) {
     Within("kalman", [&] { AddEstimator(request.kalman(), plant, controller); });
   }
   return controller;
+}
+
+v1::Action& AddAction(v1::Controller& controller, const std::string& name, const Channel& input,
+                      const std::string& reach) {
+  v1::Action& action = *controller.add_actions();
+  action.set_name(name);
+  action.set_input(input.name);
+  action.set_reach(reach);
+  return action;
 }
 
 void AddParameter(v1::Controller& controller, const std::string& name, double value) {

@@ -3,14 +3,17 @@
 #include <string>
 
 #include "control/kalman.h"
+#include "control/pid_tuning.h"
 #include "control/riccati.h"
 #include "plant_sim/plant.h"
 #include "rigloop/v1/program.pb.h"
+#include "runtime/actor.h"
 
 /// From requests for a design to gains and expressions. Each throws InputError on the key at fault.
 namespace rigloop {
 
-/// Replaces `kalman` and `lqr` with what they ask for. The result needs no model to run.
+/// Replaces `kalman`, `lqr`, `pid` and `hinf` with what they ask for. The result needs no model to
+/// run.
 v1::Controller DesignController(v1::Controller controller, const Plant& plant);
 
 /// With the noise that the request leaves out taken from the plant's ranges and effects.
@@ -24,6 +27,16 @@ RiccatiSolution DesignLqrFor(const v1::Lqr& request, const Plant& plant);
 /// them.
 void AddLqrGuide(const v1::Lqr& request, const Plant& plant, v1::Controller& controller);
 
+/// Of the loop that `request.pid` closes, with the plant's delays and the request's period.
+UltimatePoint UltimatePointFor(const v1::Controller& request, const Plant& plant);
+/// The gains of `request.pid`, or else those of Ziegler and Nichols.
+PidGains PidGainsFor(const v1::Controller& request, const Plant& plant);
+/// Adds the signals pid_error, pid_integral, pid_slope and pid_trim. Then it adds the parameters
+/// kp, ki and kd and a guide, or else a PID actor's observation and action.
+void AddPid(const v1::Controller& request, const Plant& plant, v1::Controller& controller);
+
+v1::Action& AddAction(v1::Controller& controller, const std::string& name, const Channel& input,
+                      const std::string& reach);
 void AddParameter(v1::Controller& controller, const std::string& name, double value);
 v1::Signal& AddSignal(v1::Controller& controller, const std::string& name,
                       const std::string& value);

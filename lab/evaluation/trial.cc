@@ -18,6 +18,25 @@ bool IsOneMove(const v1::Task& task) {
          task.reference(0).shape() != v1::Reference::SINE;
 }
 
+/// Nothing if the episode ended before the trial's steady times.
+std::optional<double> SteadyRms(const v1::Trial& trial, const v1::Model& model,
+                                const Trace& trace) {
+  const double slack_s = 1e-6 * model.sample_time();
+  const std::vector<double>& time = trace["time"];
+  const std::vector<double>& tracked = trace[TrackedOutput(model) + "_true"];
+  std::vector<double> output, reference;
+  for (size_t tick = 0; tick < trace.ticks(); ++tick) {
+    const auto holds = [&](const v1::Range& range) {
+      return time[tick] >= range.low() - slack_s && time[tick] <= range.high() + slack_s;
+    };
+    if (std::ranges::none_of(trial.steady(), holds)) continue;
+    output.push_back(tracked[tick]);
+    reference.push_back(trace["reference"][tick]);
+  }
+  if (output.empty()) return std::nullopt;
+  return MeasureTracking(output, reference).rms_error;
+}
+
 Figures Measure(const v1::Open& open, const Trace& trace, bool completed) {
   const v1::Model& model = open.model();
   const std::span<const double> output = trace[TrackedOutput(model) + "_true"];
@@ -67,6 +86,10 @@ v1::Open OpenFor(const v1::Experiment& experiment, const v1::Controller& control
     const auto found = std::ranges::find(parameters, changed.name(), &v1::ModelParameter::name);
     *(found == parameters.end() ? parameters.Add() : &*found) = changed;
   }
+  for (v1::Parameter& parameter : *open.mutable_controller()->mutable_parameters()) {
+    const auto offset = std::ranges::find(trial.offsets(), parameter.name(), &v1::Parameter::name);
+    if (offset != trial.offsets().end()) parameter.set_value(parameter.value() + offset->value());
+  }
   return open;
 }
 
@@ -110,6 +133,9 @@ TrialResult RunTrial(const PlantAccess& plants, const v1::Experiment& experiment
     completed = episode.ending() == v1::TIME_LIMIT;
   }
   result.figures = Measure(open, result.trace, completed);
+  if (!trial.steady().empty()) {
+    result.figures["steady_rms"] = SteadyRms(trial, open.model(), result.trace);
+  }
   result.figures["return"] = total / trial.episodes();
   return result;
 }

@@ -21,12 +21,13 @@ struct FigureLabel {
 };
 
 /// In the order of tables. Less is better for all but the return.
-constexpr std::array<FigureLabel, 10> kFigureLabels{{{"settling_s", "settling (s)"},
+constexpr std::array<FigureLabel, 11> kFigureLabels{{{"settling_s", "settling (s)"},
                                                      {"rise_s", "rise (s)"},
                                                      {"overshoot_pct", "overshoot (%)"},
                                                      {"error_pct", "error (%)"},
                                                      {"tip_peak", "tip peak / step"},
                                                      {"rms_error", "RMS error"},
+                                                     {"steady_rms", "steady RMS error"},
                                                      {"peak_error", "peak error"},
                                                      {"tip_swing", "tip swing"},
                                                      {"peak_input", "peak input"},

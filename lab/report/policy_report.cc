@@ -32,6 +32,26 @@ Plot ChannelPlot(const v1::Channel& channel, const std::string& signal, bool tra
   return plot;
 }
 
+Plot GainsPlot(const v1::Checkpoint& progress) {
+  Plot plot{"Gains over training", "episode", {}, {{"kp"}, {"ki"}, {"kd"}}};
+  for (const v1::EpisodeRecord& record : progress.episodes()) {
+    plot.x.push_back(record.episode());
+    plot.series[0].y.push_back(record.gains().kp());
+    plot.series[1].y.push_back(record.gains().ki());
+    plot.series[2].y.push_back(record.gains().kd());
+  }
+  return plot;
+}
+
+Plot LossPlot(const v1::Checkpoint& progress) {
+  Plot plot{"Loss over training", "episode", {}, {{"log10 of the loss"}}};
+  for (const v1::EpisodeRecord& record : progress.episodes()) {
+    plot.x.push_back(record.episode());
+    plot.series[0].y.push_back(std::log10(record.loss()));
+  }
+  return plot;
+}
+
 }  // namespace
 
 void AddComparison(Page& page, const v1::Model& model, const Comparison& comparison) {
@@ -48,6 +68,7 @@ void AddComparison(Page& page, const v1::Model& model, const Comparison& compari
 }
 
 std::vector<Plot> LearningCurves(const v1::Checkpoint& progress) {
+  if (progress.acting().has_ensemble()) return {LossPlot(progress)};
   const int window = progress.experiment().learner().stop_window();
   Plot returns{"Return, with exploration",
                "episode",
@@ -69,6 +90,7 @@ std::vector<Plot> LearningCurves(const v1::Checkpoint& progress) {
     values.series[1].y.push_back(record.has_q0() ? record.q0() : NAN);
   }
   values.x = returns.x;
+  if (progress.acting().has_pid()) return {returns, values, GainsPlot(progress)};
   return {returns, values};
 }
 

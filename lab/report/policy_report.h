@@ -8,7 +8,8 @@ namespace rigloop {
 /// The table, the verdicts, and each input and output over time.
 void AddComparison(Page& page, const v1::Model& model, const Comparison& comparison);
 
-/// The return of each episode with its running mean, and Q0 beside what followed.
+/// The return of each episode with its running mean, Q0 beside what followed, and a PID actor's
+/// gains. For the ensemble, its loss.
 std::vector<Plot> LearningCurves(const v1::Checkpoint& progress);
 
 void WriteTrainingReport(const std::filesystem::path& path, const v1::Checkpoint& progress,
