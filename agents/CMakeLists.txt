@@ -6,6 +6,6 @@ if(TARGET PkgConfig::xsmm)
   target_compile_definitions(rigloop_agents PRIVATE RIGLOOP_XSMM)
 endif()
 # LibTorch's headers are slow to compile, and its logging macros clash with gRPC's.
-set_source_files_properties(engines/torch_network.cc engines/kernels.cc
+set_source_files_properties(engines/torch_network.cc engines/torch_ensemble.cc engines/kernels.cc
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 set_source_files_properties(engines/kernels.cc PROPERTIES COMPILE_OPTIONS "-O3;-fno-math-errno")

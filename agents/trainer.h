@@ -43,6 +43,10 @@ class Trainer {
   virtual double learning_seconds() const = 0;
 };
 
+/// The one that the experiment's learner asks for. @throws InputError on the key at fault.
+std::unique_ptr<Trainer> MakeTrainer(const v1::Experiment& experiment, const v1::Layout& layout);
+
+std::unique_ptr<Trainer> MakeEnsembleTrainer(const v1::Experiment& experiment);
 std::unique_ptr<Trainer> MakeOffPolicyTrainer(const v1::Experiment& experiment,
                                               const v1::Layout& layout);
 

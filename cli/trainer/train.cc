@@ -59,7 +59,8 @@ struct Train {
                                : overwrite ? RunFolder::Use::kOverwrite
                                            : RunFolder::Use::kNew;
     RunFolder::RequireUsable(out, use);
-    const auto trainer = MakeOffPolicyTrainer(experiment.settings, experiment.layout);
+    const auto trainer = experiment.sources.Check(
+        [&] { return MakeTrainer(experiment.settings, experiment.layout); });
     if (from && !resume) StartFromPolicy(experiment, *trainer);
 
     const Stopwatch stopwatch;

@@ -1,6 +1,7 @@
 #include "lab/design/controller_design.h"
 
 #include "core/error.h"
+#include "lab/design/hinf_design.h"
 
 namespace rigloop {
 
@@ -20,12 +21,15 @@ v1::Controller DesignController(v1::Controller controller, const Plant& plant) {
   controller.clear_kalman();
   controller.clear_lqr();
   controller.clear_pid();
+  controller.clear_hinf();
   if (request.has_pid()) Within("pid", [&] { AddPid(request, plant, controller); });
   // A model that cannot be stabilised is the more useful thing to hear of first.
   if (request.has_lqr()) Within("lqr", [&] { AddLqrGuide(request.lqr(), plant, controller); });
-  if (request.has_kalman() || (request.has_lqr() && !request.has_estimator())) {
+  const bool needs_state = request.has_lqr() || (request.has_hinf() && !MeasuresWholeState(plant));
+  if (request.has_kalman() || (needs_state && !request.has_estimator())) {
     Within("kalman", [&] { AddEstimator(request.kalman(), plant, controller); });
   }
+  if (request.has_hinf()) Within("hinf", [&] { AddHinfGuide(request.hinf(), plant, controller); });
   return controller;
 }
 

@@ -22,6 +22,10 @@ v1::Experiment StepExperiment(const v1::Model& model, const v1::Controller& cont
   *step.mutable_from() = FixedRange(tracked.offset);
   const double size = tracked.unit == "rad" ? std::numbers::pi / 6 : 1;
   *step.mutable_size() = FixedRange(std::min(size, (tracked.max - tracked.offset) / 2));
+  if (const double frequency = controller.hinf().frequency(); frequency > 0) {
+    step.set_shape(v1::Reference::SINE);
+    *step.mutable_period() = FixedRange(2 * std::numbers::pi / frequency);
+  }
   return experiment;
 }
 

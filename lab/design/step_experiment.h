@@ -5,7 +5,7 @@
 namespace rigloop {
 
 /// The experiment that a classical design is judged on until the user names another: a step from
-/// rest, scored by the squared error.
+/// rest, scored by the squared error. A design for a sine gets that sine.
 v1::Experiment StepExperiment(const v1::Model& model, const v1::Controller& controller);
 
 }  // namespace rigloop

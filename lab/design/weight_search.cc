@@ -39,8 +39,8 @@ void SetSearched(const std::vector<double>& values, v1::Controller& request) {
 
 }  // namespace
 
-v1::Controller SearchForBestReturn(const PlantAccess& plants, const v1::Experiment& experiment,
-                                   const v1::Trial& trial, v1::Controller request) {
+SearchResult SearchForBestReturn(const PlantAccess& plants, const v1::Experiment& experiment,
+                                 const v1::Trial& trial, v1::Controller request) {
   const Plant plant = PlantOf(OpenFor(experiment, {}, trial).model());
   const std::vector<double> centre = SearchCentre(request, plant);
   std::string failure;
@@ -58,10 +58,11 @@ v1::Controller SearchForBestReturn(const PlantAccess& plants, const v1::Experime
     return failure.empty() ? result.figures.at("return").value_or(kFailedScore) : kFailedScore;
   };
   const int evaluations = kEvaluationsForEachValue * static_cast<int>(centre.size());
-  score(SearchPositive(score, centre, request.has_pid() ? 2.5 : 3, evaluations));
+  const double best =
+      score(SearchPositive(score, centre, request.has_pid() ? 2.5 : 3, evaluations));
   if (!failure.empty())
     Refuse("", "the search found nothing that completes the trial: {}", failure);
-  return request;
+  return {std::move(request), best};
 }
 
 }  // namespace rigloop

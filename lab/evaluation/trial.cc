@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "control/response.h"
+#include "core/error.h"
 #include "core/random.h"
 
 namespace rigloop {
@@ -76,6 +77,10 @@ v1::Open OpenFor(const v1::Experiment& experiment, const v1::Controller& control
   *open.mutable_model() = experiment.model();
   *open.mutable_controller() = controller;
   v1::Task& task = *open.mutable_task() = experiment.task();
+  if (controller.actions().empty()) {  // These may name signals that only the learned one has.
+    task.clear_critic_observation();
+    task.clear_exploration();
+  }
   if (trial.has_duration()) task.set_duration(trial.duration());
   if (trial.has_reference()) {
     task.clear_reference();
@@ -97,6 +102,16 @@ std::vector<v1::Trial> TrialsOf(const v1::Experiment& experiment) {
   std::vector<v1::Trial> trials(experiment.trials().begin(), experiment.trials().end());
   if (trials.empty()) trials.emplace_back().set_name("task");
   return trials;
+}
+
+v1::Trial TrialNamed(const v1::Experiment& experiment, const std::optional<std::string>& name) {
+  std::vector<std::string> names;
+  for (const v1::Trial& trial : TrialsOf(experiment)) {
+    if (trial.name() == name.value_or(trial.name())) return trial;
+    names.push_back(trial.name());
+  }
+  Refuse("--trial", "there is no trial '{}'; {}", name.value_or(""),
+         Suggest(name.value_or(""), names));
 }
 
 TrialResult RunTrial(const PlantAccess& plants, const v1::Experiment& experiment,

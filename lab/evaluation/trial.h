@@ -46,6 +46,9 @@ v1::Open OpenFor(const v1::Experiment& experiment, const v1::Controller& control
 /// The experiment's trials, or one that is its task as it stands.
 std::vector<v1::Trial> TrialsOf(const v1::Experiment& experiment);
 
+/// The first, if there is no name. @throws InputError on `--trial` for an unknown one.
+v1::Trial TrialNamed(const v1::Experiment& experiment, const std::optional<std::string>& name);
+
 /// Runs a designed controller with no exploration. With a null `actor` the guide acts alone.
 TrialResult RunTrial(const PlantAccess& plants, const v1::Experiment& experiment,
                      const v1::Controller& controller, const v1::Actor* actor,

@@ -1,0 +1,135 @@
+#include "agents/methods/ensemble_rollout.h"
+
+#include <cmath>
+
+#include "agents/engines/torch_ensemble.h"
+#include "proto/model.h"
+#include "proto/program.h"
+
+namespace rigloop {
+namespace {
+
+/// Of ticks times inner steps times members times the dynamic network's width. The tape keeps about
+/// 100 bytes for each.
+constexpr double kLargestTape = 2e7;
+
+}  // namespace
+
+EnsembleRollout::EnsembleRollout(const v1::Experiment& experiment)
+    : plant_(PlantOf(experiment.model())),
+      program_(ProgramOf(plant_.ports, &experiment.controller(), experiment.task())),
+      shape_(FromProto(experiment.learner().ensemble().shape())),
+      output_scale_(experiment.learner().ensemble().output_scale()),
+      reach_(experiment.learner().ensemble().input_scale() * shape_.output_limit) {
+  if (plant_.model->Clone()->State().empty()) {
+    Refuse("model", "has no Jacobians, so the ensemble cannot be trained through it");
+  }
+  const Controller& controller = program_.controller();
+  if (controller.period_ticks() != 1 || controller.delay_ticks() != 0 || controller.has_guide()) {
+    Refuse("controller", "the ensemble acts alone at every tick; remove period, delay and guide");
+  }
+  const auto ticks = static_cast<double>(program_.task().duration_ticks().value_or(0));
+  if (ticks * shape_.inner_steps * shape_.members() *
+          std::ranges::max(shape_.dynamic_network.widths) >
+      kLargestTape) {
+    Refuse("task.duration", "makes {:g} ticks, too many to differentiate this ensemble through",
+           ticks);
+  }
+}
+
+EnsembleRollout::Result EnsembleRollout::Run(const std::vector<double>& parameters,
+                                             uint64_t seed) const {
+  const auto actor = MakeEnsembleActor(program_.controller().actor_ports(), shape_, parameters);
+  Result result;
+  const std::vector<Tick> ticks = Forward(*actor, seed, result);
+  if (ticks.empty()) {
+    throw std::runtime_error("the episode ends before its first decision: " + result.failure);
+  }
+  for (const Tick& tick : ticks) {
+    result.loss += tick.miss * tick.miss / static_cast<double>(ticks.size());
+  }
+  result.gradient = Backward(ticks, parameters);
+  return result;
+}
+
+std::vector<EnsembleRollout::Tick> EnsembleRollout::Forward(const Actor& actor, uint64_t seed,
+                                                            Result& result) const {
+  const FrameLayout& frame = program_.frame();
+  const Controller& controller = program_.controller();
+  const std::unique_ptr<Model> model = plant_.model->Clone();
+  std::vector<double> signals(program_.table().size());
+  Random random(seed);
+  const auto measure = [&] {
+    model->Measure(frame.outputs.Span(signals));
+    program_.task().exact_outputs().In(signals) = frame.outputs.In(signals);
+  };
+  model->Reset(random, program_.Draw(signals, random));
+  model->RestingInputs(frame.applied.Span(signals));
+  measure();
+  program_.Start(signals);
+  program_.Sense(signals);
+
+  std::vector<Tick> ticks;
+  while (!program_.ended(signals)) {
+    Tick& tick = ticks.emplace_back(Tick{Vector(2 + shape_.memory())});
+    tick.actor_input << controller.observation().In(signals), controller.memory().In(signals);
+    program_.Decide(signals, &actor, {}, random);
+    program_.Command(signals);
+    program_.Act(signals);
+    const bool free = std::abs(signals[controller.latest_decision().first]) < 1 &&
+                      signals[frame.applied.first] == signals[frame.command.first];
+    tick.input_slope = free ? reach_ : 0;
+    const std::span<const double> input = frame.applied.Span(signals);
+    tick.plant = JacobiansOf(*model, input, frame.outputs.size, random);
+    const double reference = signals[frame.reference];
+    model->Step(input, random);
+    program_.Advance(signals);
+    measure();
+    program_.Sense(signals);
+    result.outputs.push_back(signals[frame.outputs.first + plant_.ports.tracked]);
+    tick.miss = (result.outputs.back() - reference) / output_scale_;
+    result.episode_return += program_.task().reward(signals);
+  }
+  if (program_.task().ending(signals) == Ending::kDiverged && !ticks.empty()) {
+    ticks.back().miss = NAN;
+  }
+  result.failure = program_.DescribeEnding(signals);
+  return ticks;
+}
+
+// Autograd tick by tick would spend its time on thousands of tiny tensors. Given the trajectory the
+// ticks are independent, so it differentiates the actor at all of them at once. Only the chain
+// from one tick to the one before, through the plant's Jacobians, is sequential.
+Vector EnsembleRollout::Backward(const std::vector<Tick>& ticks,
+                                 std::span<const double> parameters) const {
+  const auto count = std::ssize(ticks);
+  const int memory = shape_.memory();
+  const int tracked = plant_.ports.tracked;
+  Matrix inputs(2 + memory, count);
+  for (Eigen::Index t = 0; t < count; ++t) inputs.col(t) = ticks[t].actor_input;
+  const EnsembleTape tape(shape_, parameters, inputs);
+
+  std::vector<Matrix> slopes;  // Of each of the actor's results, by its inputs.
+  Matrix by_result(1 + memory, count);
+  for (int i = 0; i <= memory; ++i) {
+    by_result.setZero().row(i).setOnes();
+    slopes.push_back(tape.Backward(by_result).inputs);
+  }
+
+  // Each `by_` is the loss's gradient by something of the tick that follows.
+  Vector by_state = Vector::Zero(ticks[0].plant.A.rows());
+  Vector by_actor_input = Vector::Zero(2 + memory);
+  for (Eigen::Index t = count - 1; t >= 0; --t) {
+    const auto& [A, B, C, D] = ticks[t].plant;
+    const double by_output =
+        (2 * ticks[t].miss / static_cast<double>(count) + by_actor_input[0]) / output_scale_;
+    const double by_input = B.col(0).dot(by_state) + D(tracked, 0) * by_output;
+    by_result.col(t) << ticks[t].input_slope * by_input, by_actor_input.tail(memory);
+    by_state = A.transpose() * by_state + C.row(tracked).transpose() * by_output;
+    by_actor_input.setZero();
+    for (int i = 0; i <= memory; ++i) by_actor_input += by_result(i, t) * slopes[i].col(t);
+  }
+  return tape.Backward(by_result).parameters;
+}
+
+}  // namespace rigloop

@@ -1,0 +1,208 @@
+#include "control/hinf.h"
+
+#include <Eigen/Cholesky>
+#include <Eigen/LU>
+#include <Eigen/QR>
+#include <unsupported/Eigen/KroneckerProduct>
+
+#include "control/lmi.h"
+#include "control/riccati.h"
+#include "core/error.h"
+
+namespace rigloop {
+namespace {
+
+/// The solver's vector: gamma^2, the lower triangle of X, V = K X, then the multipliers.
+struct HinfUnknowns {
+  static int Count(const HinfProblem& problem) {
+    const auto n = problem.A.rows();
+    return 1 + n * (n + 1) / 2 + problem.B.size() + Multipliers(problem) * (problem.decay ? 2 : 1);
+  }
+  static int Multipliers(const HinfProblem& problem) {
+    const int blocks = static_cast<int>(problem.blocks.size());
+    return problem.separate_multipliers ? blocks : std::min(blocks, 1);
+  }
+
+  HinfUnknowns(const HinfProblem& problem, const Vector& y) : gamma_squared(y[0]) {
+    const Eigen::Index n = problem.A.rows();
+    Eigen::Index next = 1;
+    X.resize(n, n);
+    for (Eigen::Index i = 0; i < n; ++i) {
+      for (Eigen::Index j = 0; j <= i; ++j) X(i, j) = X(j, i) = y[next++];
+    }
+    V = y.segment(next, problem.B.size()).reshaped(problem.B.cols(), n);
+    next += V.size();
+    beta = y.segment(next, Multipliers(problem));
+    decay_beta = y.tail(y.size() - next - beta.size());
+  }
+
+  double gamma_squared;
+  Matrix X, V;
+  Vector beta, decay_beta;
+};
+
+/// With M = A X + B V, the lower triangle of
+///   [ -X                                        ]
+///   [  0    -gamma^2                            ]
+///   [  M     Bw      -X + beta H H'             ]
+///   [  E X   0        0              -beta      ]
+///   [  C X   0        0               0      -1 ]
+/// By Schur complements it is negative when x'(X^-1)x falls by more than z'z - gamma^2 w'w, for
+/// every F.
+Matrix BoundedRealMatrix(const HinfProblem& p, const HinfUnknowns& unknowns, const Vector& beta) {
+  const Matrix& X = unknowns.X;
+  const Eigen::Index n = X.rows();
+  const Eigen::Index next = n + p.Bw.cols();
+  Eigen::Index size = next + n + p.C.rows();
+  for (const HinfProblem::Block& block : p.blocks) size += block.E.rows();
+  Matrix L = Matrix::Zero(size, size);
+  L.topLeftCorner(n, n) = L.block(next, next, n, n) = -X;
+  L.diagonal().segment(n, p.Bw.cols()).setConstant(-unknowns.gamma_squared);
+  L.block(next, 0, n, n) = p.A * X + p.B * unknowns.V;
+  L.block(next, n, n, p.Bw.cols()) = p.Bw;
+  Eigen::Index row = next + n;
+  for (int i = 0; i < std::ssize(p.blocks); ++i) {
+    const auto& [name, H, E] = p.blocks[i];
+    const double multiplier = beta[p.separate_multipliers ? i : 0];
+    L.block(next, next, n, n) += multiplier * H * H.transpose();
+    L.block(row, 0, E.rows(), n) = E * X;
+    L.diagonal().segment(row, E.rows()).setConstant(-multiplier);
+    row += E.rows();
+  }
+  L.bottomLeftCorner(p.C.rows(), n) = p.C * X;
+  L.diagonal().tail(p.C.rows()).setConstant(-1);
+  return L.selfadjointView<Eigen::Lower>();
+}
+
+/// The plant that is stable when the given one shrinks by `decay` at each step.
+HinfProblem Hastened(HinfProblem problem, double decay) {
+  problem.A /= decay;
+  problem.B /= decay;
+  for (HinfProblem::Block& block : problem.blocks) block.H /= decay;
+  problem.Bw.resize(problem.A.rows(), 0);
+  problem.C.resize(0, problem.A.rows());
+  return problem;
+}
+
+/// Solves for the state T x, with the inputs, w and z scaled to act with unit strength.
+std::optional<HinfDesign> SolveInCoordinates(HinfProblem p, const Matrix& T) {
+  const Matrix inverse = T.inverse();
+  p.A = T * p.A * inverse;
+  p.B = T * p.B;
+  p.Bw = T * p.Bw;
+  p.C = p.C * inverse;
+  double spread = 0;
+  double sensed = 0;
+  for (HinfProblem::Block& block : p.blocks) {
+    block.H = T * block.H;
+    block.E = block.E * inverse;
+    spread += block.H.norm();
+    sensed += block.E.norm();
+  }
+  for (HinfProblem::Block& block : p.blocks) {  // By one factor, which a shared multiplier absorbs.
+    block.H *= std::sqrt(sensed / spread);
+    block.E /= std::sqrt(sensed / spread);
+  }
+  const Vector input_scale = p.B.colwise().norm().cwiseMax(1e-150).cwiseInverse();
+  const double disturbance_scale = p.Bw.norm();
+  const double output_scale = p.C.norm();
+  p.B = p.B * input_scale.asDiagonal();
+  p.Bw /= disturbance_scale;
+  p.C /= output_scale;
+  if (!std::isfinite(p.A.norm() + p.B.norm() + p.Bw.norm() + p.C.norm() + spread + sensed)) {
+    return std::nullopt;
+  }
+
+  const HinfProblem hastened = Hastened(p, p.decay.value_or(1));
+  const auto solution = MinimiseUnderLmis(HinfUnknowns::Count(p), [&](const Vector& y) {
+    const HinfUnknowns unknowns(p, y);
+    std::vector<Matrix> matrices{BoundedRealMatrix(p, unknowns, unknowns.beta)};
+    if (p.decay) matrices.push_back(BoundedRealMatrix(hastened, unknowns, unknowns.decay_beta));
+    return matrices;
+  });
+  if (!solution) return std::nullopt;
+  const HinfUnknowns found(p, solution->unknowns);
+  const Matrix to_certificate = found.X.ldlt().solve(T);
+  return HinfDesign{input_scale.asDiagonal() * found.V * to_certificate,
+                    std::sqrt(found.gamma_squared) * disturbance_scale * output_scale,
+                    output_scale * output_scale * T.transpose() * to_certificate,
+                    solution->largest_eigenvalue};
+}
+
+}  // namespace
+
+std::optional<HinfDesign> SolveHinf(const HinfProblem& given) {
+  HinfProblem problem = given;
+  std::erase_if(problem.blocks, [](const HinfProblem::Block& block) {
+    return block.H.isZero(0) || block.E.isZero(0);
+  });
+  // A regulator's cost to go is close enough to the certificate to make it well conditioned, in
+  // whatever units the states are.
+  const Eigen::Index n = problem.A.rows();
+  const Matrix I = Matrix::Identity(n, n);
+  const Matrix C = problem.C.normalized();
+  const Matrix B = problem.B.cols() > 0 ? problem.B.normalized() : Matrix::Zero(n, 1);
+  Matrix Q = 1e-9 * I;
+  Matrix seen = C;
+  for (Eigen::Index i = 0; i < n; ++i, seen = (seen * problem.A).normalized()) {
+    Q += seen.transpose() * seen;
+  }
+  const auto regulator =
+      SolveRiccati(Domain::kDiscrete, problem.A, B, Q, Matrix::Identity(B.cols(), B.cols()));
+  std::optional<HinfDesign> best = SolveInCoordinates(problem, I);
+  if (!regulator) return best;
+  std::optional<HinfDesign> other = SolveInCoordinates(problem, regulator->P.llt().matrixU());
+  return !best || (other && other->gamma < 0.9999 * best->gamma) ? other : best;
+}
+
+HinfDesign DesignHinf(const HinfProblem& problem) {
+  if (problem.Bw.isZero(0)) Refuse("", "the disturbance's B is zero, so gamma has no least value");
+  if (problem.C.isZero(0)) Refuse("", "the outputs' C is zero, so gamma has no least value");
+  if (const auto mode = FindUnstabilisableMode(Domain::kDiscrete, problem.A, problem.B)) {
+    Refuse("", "the model cannot be stabilised: no input moves its unstable mode at {}", *mode);
+  }
+  if (auto design = SolveHinf(problem)) return *std::move(design);
+
+  // The first demand whose removal helps is the one to blame.
+  HinfProblem eased = problem;
+  eased.decay.reset();
+  if (problem.decay && SolveHinf(eased)) {
+    Refuse("decay", "the LMI is infeasible: no gain certifies a decay of {:g}", *problem.decay);
+  }
+  while (!eased.blocks.empty()) {
+    const std::string name = eased.blocks.back().name;
+    eased.blocks.pop_back();
+    if (SolveHinf(eased)) {
+      Refuse("",
+             "the LMI is infeasible: no gain is certified stable for all of {}; reduce its H or E",
+             name);
+    }
+  }
+  Refuse("", "the LMI is too ill-conditioned to certify; rescale the model's states");
+}
+
+std::optional<Regulator> SolveRegulator(const Matrix& A, const Matrix& B, const Matrix& C,
+                                        const Matrix& Ad, const Matrix& Cd) {
+  const Eigen::Index n = A.rows();
+  const Eigen::Index size = n + B.cols();
+  const Eigen::Index d = Ad.rows();
+  // With Z = [Pi; Gamma]: [A B; C 0] Z - [I 0; 0 0] Z Ad = [0; Cd], stacked column by column.
+  const double input_scale = B.norm();
+  const double output_scale = C.norm();
+  Matrix system = Matrix::Zero(n + C.rows(), size);
+  Matrix shift = system;
+  system.topRows(n) << A, B / input_scale;
+  system.bottomLeftCorner(C.rows(), n) = C / output_scale;
+  shift.topLeftCorner(n, n).setIdentity();
+  Matrix wanted = Matrix::Zero(n + C.rows(), d);
+  wanted.bottomRows(C.rows()) = Cd / output_scale;
+  const Matrix stacked = Matrix(Eigen::kroneckerProduct(Matrix::Identity(d, d), system)) -
+                         Matrix(Eigen::kroneckerProduct(Matrix(Ad.transpose()), shift));
+  const Vector right = wanted.reshaped();
+  const Vector z = stacked.completeOrthogonalDecomposition().solve(right);
+  if (!((stacked * z - right).norm() <= 1e-7 * right.norm())) return std::nullopt;
+  const Matrix Z = z.reshaped(size, d);
+  return Regulator{Z.topRows(n), Z.bottomRows(B.cols()) / input_scale};
+}
+
+}  // namespace rigloop
