@@ -5,9 +5,9 @@ rigloop_library(cli FROM common/
 rigloop_library(cli_client FROM client/
   PUBLIC rigloop::cli rigloop::lab)
 
-rigloop_program(rigloop FROM rigloop/ LIBRARIES rigloop::cli_client)
+rigloop_program(rigloop FROM rigloop/ LIBRARIES rigloop::cli_client rigloop::emulator)
 rigloop_program(rigloop-server FROM server/ LIBRARIES rigloop::cli rigloop::server)
-add_custom_target(programs DEPENDS rigloop rigloop-server)
+add_custom_target(programs DEPENDS rigloop rigloop-server hil-emulator comedi-emulator)
 if(RIGLOOP_TRAINER)
   rigloop_program(rigloop-train FROM trainer/ LIBRARIES rigloop::cli_client rigloop::agents)
   add_dependencies(programs rigloop-train)

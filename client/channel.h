@@ -15,30 +15,33 @@ struct Connection::Channel {
   std::shared_ptr<grpc::Channel> grpc;
   v1::Description description;
 
+  /// @throws InputError if the request was at fault, and ServerError otherwise.
   [[noreturn]] void Fail(const grpc::Status& status) const;
   /// @throws InputError with both sizes if the server would not take `request`.
   void RequireFits(const google::protobuf::Message& request) const;
 };
 
-/// A stream in both directions that throws when it breaks, and is cancelled when destroyed.
-template <typename Request, typename Reply>
-class Duplex {
+/// A stream that throws when it breaks, and is cancelled when destroyed.
+template <typename GrpcStream>
+class ClientStream {
  public:
   /// `open` takes the channel and a context, and returns the stub's stream.
   template <typename Open>
-  Duplex(Connection connection, const Open& open)
+  ClientStream(Connection connection, const Open& open)
       : connection_(std::move(connection)), stream_(open(connection_.channel().grpc, &context_)) {}
-  Duplex(const Duplex&) = delete;
-  Duplex& operator=(const Duplex&) = delete;
-  ~Duplex() {
+  ClientStream(const ClientStream&) = delete;
+  ClientStream& operator=(const ClientStream&) = delete;
+  ~ClientStream() {
     context_.TryCancel();
     if (!ended_) stream_->Finish();
   }
 
+  template <typename Request>
   void Write(const Request& request) {
     connection_.channel().RequireFits(request);
     if (ended_ || !stream_->Write(request)) Fail();
   }
+  template <typename Reply>
   void Read(Reply& reply) {
     if (ended_ || !stream_->Read(&reply)) Fail();
   }
@@ -51,7 +54,7 @@ class Duplex {
 
   Connection connection_;
   grpc::ClientContext context_;
-  std::unique_ptr<grpc::ClientReaderWriter<Request, Reply>> stream_;
+  std::unique_ptr<GrpcStream> stream_;
   std::optional<grpc::Status> ended_;
 };
 

@@ -1,7 +1,10 @@
 #include "client/connection.h"
 
+#include <thread>
+
 #include "client/channel.h"
 #include "core/address.h"
+#include "core/credential_files.h"
 #include "core/limits.h"
 #include "rigloop/v1/plants.grpc.pb.h"
 
@@ -22,24 +25,52 @@ grpc::ChannelArguments ArgumentsFor(const ConnectionOptions& options) {
   return arguments;
 }
 
+std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const ConnectionOptions& options) {
+  if (!options.credentials) return grpc::InsecureChannelCredentials();
+  const std::filesystem::path folder = *options.credentials;
+  return grpc::CompositeChannelCredentials(
+      grpc::SslCredentials({.pem_root_certs = ReadFile(folder / credential_files::kAuthority)}),
+      grpc::AccessTokenCredentials(ReadToken(folder / credential_files::kToken)));
+}
+
+/// Asks again until the deadline. gRPC's own waiting would hide why the last attempt failed.
+void Greet(const ConnectionOptions& options, Connection::Channel& channel) {
+  const auto start = std::chrono::system_clock::now();
+  const auto now = std::chrono::system_clock::now;
+  grpc::Status status;
+  do {
+    if (!status.ok()) std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    grpc::ClientContext context;
+    context.set_deadline(std::max(start + options.patience, now() + std::chrono::seconds(2)));
+    status = v1::Plants::NewStub(channel.grpc)->Describe(&context, {}, &channel.description);
+    if (status.ok()) return;
+  } while (status.error_code() == grpc::StatusCode::UNAVAILABLE &&
+           now() < start + options.patience);
+
+  const std::string& why = status.error_message();
+  const auto says = [&](const char* words) { return why.find(words) != std::string::npos; };
+  if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED || says("Connection refused")) {
+    throw ServerError(
+        fmt::format("no server answered at {} within {:.0f} s; start one with `rigloop serve`",
+                    channel.address, std::chrono::duration<double>(now() - start).count()));
+  }
+  if (status.error_code() != grpc::StatusCode::UNAVAILABLE) channel.Fail(status);
+  const char* hint = says("resol") || says("unreachable") || says("No route") ? ""
+                     : options.credentials
+                         ? "; TLS needs the server's own CA, a certificate in date for this host "
+                           "name, and a server with credentials"
+                         : "; if it uses TLS, give --credentials";
+  throw ServerError(fmt::format("cannot connect to {}{} ({})", channel.address, hint, why));
+}
+
 }  // namespace
 
 Connection::Connection(const ConnectionOptions& options) {
   auto channel = std::make_shared<Channel>();
   channel->address = ParseAddress(options.address).Text();
-  channel->grpc = grpc::CreateCustomChannel(
-      "dns:///" + channel->address, grpc::InsecureChannelCredentials(), ArgumentsFor(options));
-  grpc::ClientContext context;
-  context.set_wait_for_ready(true);
-  context.set_deadline(std::chrono::system_clock::now() + options.patience);
-  const grpc::Status status =
-      v1::Plants::NewStub(channel->grpc)->Describe(&context, {}, &channel->description);
-  if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED) {
-    throw ServerError(
-        fmt::format("no server answered at {} within {:g} s; start one with `rigloop serve`",
-                    channel->address, std::chrono::duration<double>(options.patience).count()));
-  }
-  if (!status.ok()) channel->Fail(status);
+  channel->grpc = grpc::CreateCustomChannel("dns:///" + channel->address, CredentialsFor(options),
+                                            ArgumentsFor(options));
+  Greet(options, *channel);
   if (channel->description.protocol_version() != kProtocolVersion) {
     throw ServerError(fmt::format(
         "the server at {} speaks protocol version {}, but this client speaks version {}",
@@ -52,6 +83,8 @@ const v1::Description& Connection::description() const { return channel_->descri
 
 void Connection::Channel::Fail(const grpc::Status& status) const {
   switch (status.error_code()) {
+    case grpc::StatusCode::INVALID_ARGUMENT:
+      throw InputError("", status.error_message());
     case grpc::StatusCode::UNIMPLEMENTED:
       throw ServerError(fmt::format("the gRPC server at {} is not a rigloop server", address));
     case grpc::StatusCode::OK:

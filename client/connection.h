@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <string>
 
@@ -21,6 +22,8 @@ struct ConnectionOptions {
   std::chrono::milliseconds patience{3000};
   /// Whether to obey the proxy variables of the environment.
   bool use_proxy = false;
+  /// A client's folder from `rigloop credentials`. With it the connection is TLS, or it fails.
+  std::optional<std::string> credentials;
 };
 
 /// A checked connection to a server. Copies share it, and any thread may use one.

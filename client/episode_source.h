@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rigloop/v1/plants.pb.h"
+#include "rigloop/v1/rigs.pb.h"
 
 namespace rigloop {
 
@@ -14,6 +14,8 @@ class EpisodeSource {
   virtual void Start(const v1::Rollout& rollout) = 0;
   /// Waits for the episodes of the earliest Start that has not been finished.
   virtual v1::Episodes Finish() = 0;
+  /// How punctual a rig was over the finished episodes. Lockstep has none.
+  virtual const v1::Timing* timing() const { return nullptr; }
 };
 
 }  // namespace rigloop

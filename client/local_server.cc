@@ -10,6 +10,7 @@
 #include <csignal>
 
 #include "client/connection.h"
+#include "core/error.h"
 
 namespace rigloop {
 
@@ -37,6 +38,10 @@ LocalServer::LocalServer(const std::filesystem::path& program,
   constexpr std::string_view kBanner = "listening on ";
   std::string line;
   if (error || !std::getline(process_->output, line) || !line.starts_with(kBanner)) {
+    if (!error) process_->child.wait(error);
+    // It has said why, on the standard error that it shares.
+    if (!error && process_->child.exit_code() == 2)
+      throw InputError("", "the server refused its settings");
     throw ServerError("cannot start " + program.string() + (error ? ": " + error.message() : ""));
   }
   address_ = line.substr(kBanner.size());

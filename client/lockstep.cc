@@ -15,8 +15,9 @@ v1::Open OpenRaw(const std::string& model, int plants) {
 
 }  // namespace
 
-struct Lockstep::Stream : Duplex<v1::LockstepRequest, v1::LockstepReply> {
-  using Duplex::Duplex;
+struct Lockstep::Stream
+    : ClientStream<grpc::ClientReaderWriter<v1::LockstepRequest, v1::LockstepReply>> {
+  using ClientStream::ClientStream;
 };
 
 Lockstep::Lockstep(const Connection& connection, const v1::Open& open)
@@ -61,8 +62,8 @@ v1::LockstepReply& Lockstep::Receive() {
   return reply_;
 }
 
-struct Echo::Stream : Duplex<v1::Payload, v1::Payload> {
-  using Duplex::Duplex;
+struct Echo::Stream : ClientStream<grpc::ClientReaderWriter<v1::Payload, v1::Payload>> {
+  using ClientStream::ClientStream;
 };
 
 Echo::Echo(const Connection& connection)

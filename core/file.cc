@@ -45,11 +45,7 @@ AtomicFile::~AtomicFile() {
 }
 
 void AtomicFile::Write(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) Fail();
-    if (written > 0) bytes.remove_prefix(written);
-  }
+  if (!WriteAll(descriptor_, bytes)) Fail();
 }
 
 void AtomicFile::Commit() {
@@ -67,6 +63,22 @@ void WriteFile(const std::filesystem::path& path, std::string_view contents) {
   AtomicFile file(path);
   file.Write(contents);
   file.Commit();
+}
+
+std::filesystem::path StateFolder() {
+  if (const char* state = std::getenv("XDG_STATE_HOME"))
+    return std::filesystem::path(state) / "rigloop";
+  const char* home = std::getenv("HOME");
+  return std::filesystem::path(home != nullptr ? home : ".") / ".local" / "state" / "rigloop";
+}
+
+bool WriteAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+  return true;
 }
 
 }  // namespace rigloop

@@ -33,4 +33,10 @@ class AtomicFile {
 
 void WriteFile(const std::filesystem::path& path, std::string_view contents);
 
+/// Where rigloop keeps what it writes without being asked: $XDG_STATE_HOME/rigloop.
+std::filesystem::path StateFolder();
+
+/// Returns false, with errno set, if not all could be written.
+bool WriteAll(int descriptor, std::string_view bytes);
+
 }  // namespace rigloop

@@ -12,6 +12,7 @@ constexpr size_t kSettingsFileBytes = size_t{32} << 20;
 constexpr int kPlantsPerStream = 4096;
 constexpr size_t kStreamBytes = size_t{256} << 20;  // The state of all its plants.
 constexpr int kStreams = 256;
+constexpr int kWatchers = 64;  // Of each rig.
 constexpr int kStates = 128;
 constexpr int kChannels = 64;  // Inputs, outputs, and actions.
 constexpr int kSignals = 8192;

@@ -1,5 +1,5 @@
 rigloop_library(lab
   PUBLIC rigloop::client rigloop::control nlohmann_json::nlohmann_json
-  PRIVATE ${CSV_LIBRARY})
+  PRIVATE OpenSSL::Crypto ${CSV_LIBRARY})
 rigloop_embed(rigloop_lab page_assets ${DYGRAPHS_DIR}/dygraph.min.js ${DYGRAPHS_DIR}/dygraph.css
               ${CMAKE_CURRENT_SOURCE_DIR}/report/page.css ${CMAKE_CURRENT_SOURCE_DIR}/report/page.js)

@@ -16,6 +16,7 @@ constexpr std::array kEquations{
     Equations{"mass-spring-damper", 1, 1, MakeMassSpringDamper},
     Equations{"turbojet-stand-in", 1, 3, MakeTurbojet},
     Equations{"pendulum", 1, 2, MakePendulum},
+    Equations{"rotary-pendulum", 1, 2, MakeRotaryPendulum},
     Equations{"rotary-flexible-link", 1, 2, MakeRotaryFlexibleLink},
 };
 

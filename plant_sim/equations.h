@@ -27,4 +27,7 @@ std::unique_ptr<Model> MakePendulum(const Ports& ports, const Parameters& parame
 /// A geared DC motor that turns a flexible link. Input: volts. Outputs: hub angle, link deflection.
 std::unique_ptr<Model> MakeRotaryFlexibleLink(const Ports& ports, const Parameters& parameters);
 
+/// A Furuta pendulum on a DC motor. Input: volts. Outputs: arm angle, pendulum angle from upright.
+std::unique_ptr<Model> MakeRotaryPendulum(const Ports& ports, const Parameters& parameters);
+
 }  // namespace rigloop

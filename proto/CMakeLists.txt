@@ -1,7 +1,7 @@
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})
-set(schemas settings model program experiment plants)
-set(services plants)
+set(schemas settings model program experiment plants rig rigs)
+set(services plants rigs)
 
 foreach(name IN LISTS schemas)
   list(APPEND schema_files ${CMAKE_CURRENT_SOURCE_DIR}/rigloop/v1/${name}.proto)

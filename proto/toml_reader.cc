@@ -289,9 +289,20 @@ class DocumentReader {
 
 }  // namespace
 
-void ReadToml(const std::string& name_or_path, Message& message, SourceMap& sources) {
+void ReadToml(const std::string& name_or_path, Message& message, SourceMap& sources,
+              const std::string& key) {
   const DocumentReader command_line(sources, "", "", 0);
-  command_line.Include(command_line.Open(name_or_path, message), "", message);
+  command_line.Include(command_line.Open(name_or_path, message), key, message);
+}
+
+bool HasTopKey(const std::string& path, std::string_view key) try {
+  if (!fs::is_regular_file(path)) return false;  // A pipe can be read only once.
+  const std::string text = ReadFile(path, limits::kSettingsFileBytes);
+  RefuseDeepKeys(path, text);
+  return std::ranges::any_of(InFileOrder(toml::parse(text)),
+                             [&](const auto& entry) { return Canonical(entry.first) == key; });
+} catch (const std::runtime_error&) {
+  return false;
 }
 
 void ReadAssignment(const std::string& assignment, Message& message, SourceMap& sources) {

@@ -9,7 +9,12 @@
 namespace rigloop {
 
 /// @throws InputError with the file, line and key.
-void ReadToml(const std::string& name_or_path, Message& message, SourceMap& sources);
+/// `key` is where `message` lies in the settings that `sources` describes.
+void ReadToml(const std::string& name_or_path, Message& message, SourceMap& sources,
+              const std::string& key = "");
+
+/// False too if the file cannot be read as TOML.
+bool HasTopKey(const std::string& path, std::string_view key);
 
 /// Reads "key.path=value", where the path may hold indices and a string needs no quotes.
 void ReadAssignment(const std::string& assignment, Message& message, SourceMap& sources);

@@ -1,51 +1,69 @@
 #include "cli/client/server_flags.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+
+#include "client/rigs.h"
+#include "proto/rig.h"
 
 namespace rigloop {
 
-void ServerFlags::Declare(CLI::App& app) {
-  app.add_option("--server", address_, "The server to use; without it, one is started on loopback")
-      ->type_name("HOST:PORT");
+void ServerFlags::DeclareConnection(CLI::App& app, const std::string& help) {
+  app.add_option("--server", address_, help)->type_name("HOST:PORT");
+  app.add_option("--credentials", credentials_, "A client's folder from `rigloop credentials`")
+      ->type_name("DIR")
+      ->envname("RIGLOOP_CREDENTIALS");
   AddQuantity(app, "--wait", wait_s_, Quantity::kTime,
-              "How long to wait for that server to come up (3 s)");
+              "How long to wait for the server to come up (3 s)");
   app.add_flag("--proxy", use_proxy_, "Obey the environment's proxy variables");
 }
 
-PlantAccess ServerFlags::Connect() {
-  if (!address_) return {Connection({local_.emplace(SiblingProgram("rigloop-server")).address()})};
-  ConnectionOptions options{.address = *address_, .use_proxy = use_proxy_};
+void ServerFlags::Declare(CLI::App& app) {
+  DeclareConnection(app, "The server to use; without it, one is started on loopback");
+}
+
+void ServerFlags::DeclareWithRig(CLI::App& app) {
+  Declare(app);
+  app.add_option("--rig", rig, "Run in real time on this rig, and not in lockstep")
+      ->type_name("RIG");
+}
+
+void ServerFlags::DeclareRunning(CLI::App& app) {
+  DeclareConnection(app, std::string("The server (") + kDefaultAddress + ")");
+  app.add_option("--rig", rig, "Which of its rigs")->type_name("RIG");
+}
+
+Connection ServerFlags::ConnectToRunning() const {
+  ConnectionOptions options{.address = address_.value_or(kDefaultAddress),
+                            .use_proxy = use_proxy_,
+                            .credentials = credentials_};
   if (wait_s_)
     options.patience =
-        std::chrono::milliseconds(std::llround(1000 * std::clamp(*wait_s_, 0.1, 1e6)));
-  return {Connection(options)};
+        std::chrono::milliseconds(std::llround(1000 * std::clamp(*wait_s_, 0.0, 1e6)));
+  return Connection(options);
 }
 
-Json ToJson(const Figures& figures) {
-  Json object = Json::object();
-  for (const FigureLabel& label : kFigureLabels) {
-    const auto found = figures.find(label.name);
-    if (found == figures.end()) continue;
-    const std::optional<double>& value = found->second;
-    object[label.name] = value ? Json(*value) : Json();
-  }
-  return object;
+std::string ServerFlags::RigName() const {
+  if (std::error_code ignored; !rig || !std::filesystem::is_regular_file(*rig, ignored))
+    return rig.value_or("");
+  v1::Rig settings;
+  LoadRig(*rig, {}, settings);
+  return settings.name();
 }
 
-Json ToJson(const Comparison& comparison) {
-  Json object;
-  for (const auto& [name, result] : comparison.results) {
-    object[name] = ToJson(result.figures);
-    if (!result.failure.empty()) object[name]["failure"] = result.failure;
-  }
-  return object;
-}
-
-void PrintComparison(const Comparison& comparison) {
-  fmt::print("{}", comparison.ToTable().ToText());
-  for (const std::string& verdict : comparison.Verdicts()) fmt::print("{}\n", verdict);
+PlantAccess ServerFlags::Connect() {
+  if (address_ && !rig_overrides.empty())
+    Refuse("--set", "cannot change the rig of a server that is already running");
+  std::vector<std::string> arguments;
+  for (const std::string& assignment : rig_overrides)
+    arguments.insert(arguments.end(), {"--set", assignment});
+  if (rig) arguments.insert(arguments.end(), {"--", *rig});
+  PlantAccess access{
+      address_
+          ? ConnectToRunning()
+          : Connection({local_.emplace(SiblingProgram("rigloop-server"), arguments).address()})};
+  access.interrupted = Interrupted;
+  if (rig) access.rig = RigStatus(access.connection, address_ ? RigName() : "").rigs(0);
+  return access;
 }
 
 }  // namespace rigloop

@@ -1,31 +1,42 @@
 #pragma once
 
+#include "cli/client/results.h"
 #include "cli/common/command_line.h"
-#include "cli/common/output.h"
 #include "client/local_server.h"
-#include "lab/evaluation/comparison.h"
 #include "lab/evaluation/plant_access.h"
 
 namespace rigloop {
 
-/// The flags that say where episodes run.
+/// The flags that say which server to use, and which of its rigs.
 class ServerFlags {
  public:
+  /// For a command that starts a server of its own unless it is given one.
   void Declare(CLI::App& app);
+  /// The same, with --rig.
+  void DeclareWithRig(CLI::App& app);
+  /// For a command that operates a rig of a running server.
+  void DeclareRunning(CLI::App& app);
 
-  /// Without --server, starts a server that lives as long as this object.
+  /// A server that this starts lives as long as this object.
   PlantAccess Connect();
+  Connection ConnectToRunning() const;
+
+  std::optional<std::string> rig;  // A name on the server, a built-in name or a file.
+  std::vector<std::string> rig_overrides;
+
+  bool has_address() const { return address_.has_value(); }
+  const std::optional<LocalServer>& local() const { return local_; }
+  /// What the server calls the rig; empty if none was named.
+  std::string RigName() const;
 
  private:
+  void DeclareConnection(CLI::App& app, const std::string& help);
+
   std::optional<std::string> address_;
+  std::optional<std::string> credentials_;
   std::optional<double> wait_s_;
   bool use_proxy_ = false;
   std::optional<LocalServer> local_;
 };
-
-Json ToJson(const Figures& figures);
-/// Each contender's figures, by its name.
-Json ToJson(const Comparison& comparison);
-void PrintComparison(const Comparison& comparison);
 
 }  // namespace rigloop

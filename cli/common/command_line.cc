@@ -17,6 +17,7 @@ std::atomic<bool> interrupted = false;
 
 int RunCommandLine(int argc, char** argv, const std::function<void(CLI::App&)>& add_commands) {
   ::setenv("GRPC_VERBOSITY", "NONE", 0);  // Its failures are reported here, in plainer words.
+  std::signal(SIGXFSZ, SIG_IGN);          // A file-size limit is then an error like a full disk.
   return ExitStatusOf([&] {
     CLI::App app("Hardware-in-the-loop learning control", "rigloop");
     app.set_version_flag("--version", "rigloop " RIGLOOP_VERSION);

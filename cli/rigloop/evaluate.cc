@@ -1,6 +1,7 @@
 #include "cli/client/server_flags.h"
 #include "cli/client/trial_flags.h"
 #include "cli/common/commands.h"
+#include "client/rigs.h"
 #include "lab/policy.h"
 
 namespace rigloop {
@@ -11,7 +12,8 @@ struct Evaluate {
     app.add_option("POLICY", path, "A policy file, or the folder of a run")->required();
     trial_flags.Declare(app);
     trace.Declare(app, "--trace", "Write every tick as CSV");
-    server.Declare(app);
+    app.add_flag("--alone", alone, "Leave out the guide and the baselines");
+    server.DeclareWithRig(app);
     AddJsonFlag(app, json);
   }
 
@@ -20,10 +22,17 @@ struct Evaluate {
     const v1::Policy policy = ReadPolicy(path);
     const v1::Experiment experiment = trial_flags.ExperimentFor(policy).settings;
     const v1::Trial trial = trial_flags.TrialOf(experiment);
-    const Comparison comparison =
-        Compare(server.Connect(), experiment, ContendersFor(policy, experiment), trial);
+    const PlantAccess plants = server.Connect();
+    std::vector<Contender> contenders = ContendersFor(policy, experiment);
+    if (alone) contenders.erase(contenders.begin(), contenders.end() - 1);
+    const Comparison comparison = Compare(plants, experiment, contenders, trial);
     const TrialResult& result = comparison.results.back().second;
-    if (trace.path) result.trace.WriteCsv(*trace.path, TraceColumns(experiment.model(), true));
+    if (trace.path)
+      result.trace.WriteCsv(*trace.path, TraceColumns(experiment.model(), plants.simulated()));
+    if (plants.rig) {
+      const v1::RigStatus after = RigStatus(plants.connection, plants.rig->name()).rigs(0);
+      if (after.has_fault()) throw std::runtime_error("the rig tripped: " + after.fault());
+    }
     if (!json) return PrintComparison(comparison);
 
     Json object{{"return", nullptr},
@@ -41,6 +50,7 @@ struct Evaluate {
   TrialFlags trial_flags;
   OutputFile trace;
   ServerFlags server;
+  bool alone = false;
   bool json = false;
 };
 

@@ -3,6 +3,7 @@
 #include "proto/catalogue.h"
 #include "proto/settings.h"
 #include "rigloop/v1/experiment.pb.h"
+#include "rigloop/v1/rig.pb.h"
 
 namespace rigloop {
 namespace {
@@ -23,7 +24,8 @@ struct List {
 
   void Run() const {
     const Json kinds{{"models", Describe<v1::Model>("model")},
-                     {"experiments", Describe<v1::Experiment>("experiment")}};
+                     {"experiments", Describe<v1::Experiment>("experiment")},
+                     {"rigs", Describe<v1::Rig>("rig")}};
     if (json) return PrintResult(kinds, true);
     for (const auto& kind : kinds.items()) {
       fmt::print("{}:\n", kind.key());

@@ -25,9 +25,16 @@ void AddCommands(CLI::App& app) {
   AddEvaluate(app);
   AddDesign(app);
   AddListAndShow(app);
+  AddCheck(app);
+  AddRecord(app);
+  AddDeploy(app);
+  AddOperate(app);
+  AddCredentials(app);
+  AddCard(app);
   CLI::App& bench = *app.add_subcommand("bench", "Measure speed")->require_subcommand(1);
   bench.add_subcommand("learner", kBenchLearnerSummary);
   AddBenchWire(bench);
+  AddBenchTick(bench);
 }
 
 }  // namespace

@@ -4,6 +4,7 @@
 #include <boost/asio/signal_set.hpp>
 
 #include "cli/common/commands.h"
+#include "proto/rig.h"
 #include "server/rpc/server.h"
 
 namespace rigloop {
@@ -14,11 +15,26 @@ struct Serve {
     app.add_option("--listen", options.listen, "Port 0 picks a free one")
         ->type_name("HOST:PORT")
         ->capture_default_str();
+    app.add_option("RIG", rigs, "Built-in names or TOML files, to run in real time");
+    AddOverrides(app, overrides);
+    app.add_option("--credentials", options.credentials,
+                   "Use TLS and tokens, from the server's folder of `rigloop credentials`")
+        ->type_name("DIR");
+    app.add_flag("--insecure", options.insecure,
+                 "Allow an address beyond loopback with no credentials");
   }
 
-  void Run() const {
+  void Run() {
+    if (rigs.empty() && !overrides.empty()) Refuse("--set", "changes a rig, but none is named");
+    for (const std::string& name : rigs) {
+      ServerOptions::Rig& rig = options.rigs.emplace_back();
+      rig.sources = LoadRig(name, overrides, rig.settings);
+    }
+    // Neither a closed terminal nor Ctrl-Z may end or freeze a process that drives a motor.
+    for (const int signal : {SIGPIPE, SIGTSTP, SIGTTOU}) std::signal(signal, SIG_IGN);
     boost::asio::io_context context;
     boost::asio::signal_set signals(context, SIGINT, SIGTERM, SIGHUP);
+    signals.add(SIGQUIT);
     const Server server(options);
     fmt::print("listening on {}\n", server.address());
     std::fflush(stdout);
@@ -27,6 +43,7 @@ struct Serve {
   }
 
   ServerOptions options;
+  std::vector<std::string> rigs, overrides;
 };
 
 }  // namespace

@@ -45,7 +45,7 @@ struct Train {
     CLI::Option* resuming = app.add_flag("--resume", resume, "Carry on from the checkpoint in DIR");
     app.add_flag("--overwrite", overwrite, "Replace a run that is in DIR")->excludes(resuming);
     app.add_option("--from", from, "Start from this policy's actor")->type_name("POLICY");
-    server.Declare(app);
+    server.DeclareWithRig(app);
     AddJsonFlag(app, json);
   }
 
@@ -72,9 +72,10 @@ struct Train {
       RequireSameExperiment(checkpoint.head().experiment(), experiment.settings);
       trainer->Resume(checkpoint);
     }
-    RunTrainer(experiment, *trainer, std::move(source), folder);
+    const std::optional<v1::Timing> timing =
+        RunTrainer(experiment, *trainer, std::move(source), folder);
     const double seconds = stopwatch.seconds();
-    Report(ReadPolicy(folder.policy()), trainer->progress(), plants, folder, seconds);
+    Report(ReadPolicy(folder.policy()), trainer->progress(), plants, folder, seconds, timing);
   }
 
   void StartFromPolicy(const Experiment& experiment, Trainer& trainer) const {
@@ -85,9 +86,10 @@ struct Train {
     });
   }
 
-  /// Leaves a policy in the folder, and throws unless the run finished.
-  static void RunTrainer(const Experiment& experiment, Trainer& trainer,
-                         std::unique_ptr<EpisodeSource> source, const RunFolder& folder) {
+  /// Leaves a policy in the folder, and throws unless the run finished. Returns a rig's timing.
+  static std::optional<v1::Timing> RunTrainer(const Experiment& experiment, Trainer& trainer,
+                                              std::unique_ptr<EpisodeSource> source,
+                                              const RunFolder& folder) {
     CatchInterrupts();
     ProgressBar bar;
     const auto on_start = [&] {
@@ -101,6 +103,8 @@ struct Train {
     };
     const Trainer::Outcome outcome =
         trainer.Run(*source, {folder.checkpoint(), Interrupted, on_start, on_episode});
+    const auto timing =
+        source->timing() != nullptr ? std::optional(*source->timing()) : std::nullopt;
     source.reset();
     folder.WriteMetrics(trainer.progress());
     WritePolicy(folder.policy(), MakePolicy(experiment, &trainer.progress().acting()));
@@ -115,14 +119,19 @@ struct Train {
                       "Lower the learning rates, or scale the observations and the reward",
                       trainer.progress().episodes_size(), folder.policy().string()));
     }
+    return timing;
   }
 
   void Report(const v1::Policy& policy, const v1::Checkpoint& progress, const PlantAccess& plants,
-              const RunFolder& folder, double seconds) const {
+              const RunFolder& folder, double seconds,
+              const std::optional<v1::Timing>& timing) const {
     const auto comparisons =
         CompareOnAll(plants, policy.experiment(), ContendersFor(policy, policy.experiment()));
-    WriteTrainingReport(folder.report(), progress, comparisons,
-                        {"Simulated in lockstep, and scored on the model's exact outputs."});
+    if (Interrupted())
+      throw std::runtime_error("interrupted during the trials; the policy is saved");
+    WriteTrainingReport(
+        folder.report(), progress, comparisons,
+        {plants.Describe(), timing ? "While training: " + DescribeTiming(*timing) : ""});
     Json result{{"updates", progress.updates()},
                 {"seconds", seconds},
                 {"episodes", progress.episodes_size()},
@@ -131,6 +140,7 @@ struct Train {
     if (const v1::PidGains& gains = policy.actor().pid(); policy.actor().has_pid()) {
       result["gains"] = {{"kp", gains.kp()}, {"ki", gains.ki()}, {"kd", gains.kd()}};
     }
+    if (timing) result["timing"] = ToJson(*timing);
     if (policy.actor().has_ensemble()) result["loss"] = progress.episodes().rbegin()->loss();
     for (const Comparison& comparison : comparisons) {
       if (json) {

@@ -9,7 +9,10 @@
 #include "core/address.h"
 #include "core/error.h"
 #include "core/limits.h"
+#include "proto/model.h"
+#include "server/rpc/access.h"
 #include "server/rpc/plants_service.h"
+#include "server/rpc/rigs_service.h"
 
 namespace rigloop {
 namespace {
@@ -34,22 +37,59 @@ std::string WhyNotBound(const tcp::endpoint& endpoint) {
   try {
     boost::asio::io_context context;
     const tcp::acceptor probe(context, endpoint);
-    return "gRPC refused it";
+    return "gRPC refused it, or the certificate and key of --credentials";
   } catch (const boost::system::system_error& error) {
     return error.code().message();
   }
 }
 
+std::vector<RigConfig> CheckRigs(const std::vector<ServerOptions::Rig>& rigs) {
+  std::vector<RigConfig> configs;
+  std::set<std::string> names;
+  for (const ServerOptions::Rig& rig : rigs) {
+    rig.sources.Check([&] {
+      if (!names.insert(rig.settings.name()).second)
+        Refuse("name", "two rigs are named '{}'", rig.settings.name());
+      configs.emplace_back(rig.settings);
+      Within("model", [&] { PlantOf(rig.settings.model()); });
+    });
+  }
+  return configs;
+}
+
 }  // namespace
 
 struct Server::Running {
+  Running() = default;
+  Running(const Running&) = delete;
+  Running& operator=(const Running&) = delete;
+  ~Running() {
+    if (!started) opened.set_value({});
+    for (const auto& runner : runners.get()) runner->RequestHalt();
+    for (const auto& runner : runners.get()) runner->Halt();
+    if (server != nullptr) server->Shutdown(std::chrono::system_clock::now());
+  }
+
+  std::promise<RigRunners> opened;
+  std::shared_future<RigRunners> runners = opened.get_future();
+  bool started = false;
   PlantsService plants;
+  RigsService rigs{runners};
   std::unique_ptr<grpc::Server> server;
 };
 
 Server::Server(const ServerOptions& options) : running_(std::make_unique<Running>()) {
   const tcp::endpoint endpoint = Resolve(ParseAddress(options.listen));
   Address bound{endpoint.address().to_string(), endpoint.port()};
+  if (!endpoint.address().is_loopback() && !options.credentials && !options.insecure) {
+    Refuse("",
+           "anyone who can reach {} could drive the rigs; add --credentials (see `rigloop "
+           "credentials`), or --insecure to allow that",
+           bound.Text());
+  }
+  const std::vector<RigConfig> configs = CheckRigs(options.rigs);
+  const auto credentials = options.credentials ? ServerCredentialsIn(*options.credentials)
+                                               : grpc::InsecureServerCredentials();
 
   grpc::EnableDefaultHealthCheckService(true);
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
@@ -62,8 +102,9 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
   builder.RegisterService(&running_->plants);
+  builder.RegisterService(&running_->rigs);
   int port = 0;
-  builder.AddListeningPort(bound.Text(), grpc::InsecureServerCredentials(), &port);
+  builder.AddListeningPort(bound.Text(), credentials, &port);
   running_->server = builder.BuildAndStart();
   if (running_->server == nullptr || port == 0) {
     throw std::runtime_error(
@@ -71,8 +112,16 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
   }
   bound.port = port;
   address_ = bound.Text();
+
+  RigRunners runners;
+  for (size_t i = 0; i < configs.size(); ++i) {
+    runners.push_back(
+        options.rigs[i].sources.Check([&] { return std::make_unique<RigRunner>(configs[i]); }));
+  }
+  running_->opened.set_value(std::move(runners));
+  running_->started = true;
 }
 
-Server::~Server() { running_->server->Shutdown(std::chrono::system_clock::now()); }
+Server::~Server() = default;
 
 }  // namespace rigloop

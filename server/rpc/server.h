@@ -1,21 +1,36 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
+#include "proto/settings.h"
 #include "proto/wire.h"
+#include "rigloop/v1/rig.pb.h"
 
 namespace rigloop {
 
 struct ServerOptions {
+  struct Rig {
+    v1::Rig settings;
+    SourceMap sources;
+  };
+
   std::string listen = kDefaultAddress;
+  std::vector<Rig> rigs;
+  std::optional<std::string> credentials;  // The server's folder.
+  bool insecure = false;                   // Allows an address beyond loopback without them.
 };
 
 /// Serves from construction to destruction, on threads of its own.
 class Server {
  public:
-  /// @throws InputError for a bad address; std::runtime_error if it cannot be listened on.
+  /// Checks every file, then binds the port, and only then opens any device.
+  /// @throws InputError for a bad address or rig; std::runtime_error if the port or a card is
+  /// taken.
   explicit Server(const ServerOptions& options);
+  /// Makes every rig safe first, then cancels the streams.
   ~Server();
 
   /// With the port that was picked, if 0 was asked for.

@@ -34,6 +34,8 @@ Process::Process(const std::string& program, const Arguments& arguments,
   std::filesystem::path path = std::filesystem::path(RIGLOOP_BIN_DIR) / program;
   if (!std::filesystem::exists(path)) path = process::search_path(program);
   process::environment variables = boost::this_process::environment();
+  static const TempFolder state;  // For trips and emulated cards.
+  variables["XDG_STATE_HOME"] = state / "";
   for (const auto& [name, value] : environment) variables[name] = value;
   child_->process = process::child(path.string(), process::args(arguments), variables,
                                    process::std_out > child_->folder / "out",

@@ -1,0 +1,93 @@
+#include <fmt/ranges.h>
+#include <unistd.h>
+
+#include <iostream>
+
+#include "cli/client/server_flags.h"
+#include "cli/common/commands.h"
+#include "core/file.h"
+#include "lab/rig/bench_check.h"
+#include "proto/rig.h"
+#include "proto/toml_writer.h"
+
+namespace rigloop {
+namespace {
+
+struct Check {
+  void Declare(CLI::App& app) {
+    app.footer("The exit status is 1 if it finds a problem.");
+    app.add_option("RIG", server.rig,
+                   "A built-in name or a TOML file; with --server, one of its rigs")
+        ->required();
+    AddQuantity(app, "--level", level, Quantity::kPlain, "The most input to use (1 V)");
+    out.Declare(app, "--out", "Write the rig with the signs and friction that were found");
+    app.add_flag("--yes", yes, "Do not ask before moving");
+    AddOverrides(app, server.rig_overrides);
+    server.Declare(app);
+    AddJsonFlag(app, json);
+  }
+
+  static Json Findings(const BenchCheck& check) {
+    const auto or_null = [](std::optional<double> value) { return value ? Json(*value) : Json(); };
+    Json result{{"ok", check.problems.empty()}};
+    for (const BenchCheck::Output& output : check.outputs) {
+      result["outputs"][output.name] = {{"responds", output.responds},
+                                        {"gain", output.gain},
+                                        {"offset", output.offset},
+                                        {"noise", output.noise}};
+    }
+    result["dead_band"] = {{"forward", or_null(check.dead_band_forward)},
+                           {"backward", or_null(check.dead_band_backward)}};
+    result["delay_s"] = or_null(check.delay_s);
+    result["reversed"] = check.reversed;
+    result["problems"] = check.problems;
+    return result;
+  }
+
+  void Run() {
+    out.RequireWritable();
+    if (level.value_or(1) <= 0) Refuse("--level", "must be above 0");
+    v1::Rig settings;
+    if (out.path) LoadRig(server.rig.value(), server.rig_overrides, settings);
+    if (!yes && ::isatty(STDIN_FILENO) == 1) {
+      fmt::print(stderr,
+                 "The rig will make a few small moves, with at most {:g} of its input.\nCentre it, "
+                 "let it come to rest, "
+                 "stand clear, keep a hand on its power switch, and press Enter. ",
+                 level.value_or(1));
+      if (std::string line; !std::getline(std::cin, line))
+        throw std::runtime_error("not confirmed");
+    }
+    const PlantAccess plants = server.Connect();
+    const BenchCheck check =
+        CheckBench(plants.connection, plants.rig.value().name(), level.value_or(1));
+    if (out.path) WriteFile(*out.path, ToToml(Corrected(settings, check)));
+
+    Json result = Findings(check);
+    if (!json) {
+      for (const auto& output : result["outputs"].items())
+        PrintResult({{output.key(), output.value()}}, false);
+      for (const char* key : {"outputs", "reversed", "problems"}) result.erase(key);
+    }
+    PrintResult(result, json);
+    if (check.problems.empty()) return;
+    const std::string advice = check.reversed.empty() ? ""
+                               : out.path ? " " + *out.path + " has the signs corrected."
+                                          : " Add --out FILE.toml for a corrected rig file.";
+    throw std::runtime_error(fmt::format("{}{}", fmt::join(check.problems, " "), advice));
+  }
+
+  std::optional<double> level;
+  OutputFile out;
+  bool yes = false;
+  ServerFlags server;
+  bool json = false;
+};
+
+}  // namespace
+
+void AddCheck(CLI::App& app) {
+  AddCommand<Check>(app, "check", "Check a rig's wiring with a few low-voltage moves");
+}
+
+}  // namespace rigloop

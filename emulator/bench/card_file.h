@@ -1,0 +1,98 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace rigloop {
+
+/// An emulated card, as it lies in a file that several processes map. It outlives the server, as a
+/// real card's outputs do.
+struct CardState {
+  static constexpr uint64_t kLayout = 0x7269676361726431;
+  static constexpr size_t kLogSize = 1 << 14;
+
+  enum class Event : int64_t { kOpen, kAnalog, kEnable, kExpired, kClose };
+  struct Entry {
+    int64_t time_ns;
+    Event event;
+    double value;
+  };
+
+  uint64_t layout = kLayout;
+
+  // Read when the card is opened.
+  std::atomic<double> friction_volts = 0.29;  // The link's.
+  std::atomic<double> delay_s = 0.002;
+  std::atomic<double> no_watchdog = 0;
+  std::atomic<double> encoder_start = 1234;  // Counts.
+
+  // Read at each call. A fault is on when it is not zero.
+  std::atomic<double> gauge_offset_volts = 0.15;
+  std::atomic<double> gauge_noise_volts = 0.003;
+  std::atomic<double> encoder_frozen = 0;
+  std::atomic<double> encoder_reversed = 0;
+  std::atomic<double> encoder_jump = 0;   // Counts.
+  std::atomic<double> pendulum_jump = 0;  // Counts.
+  std::atomic<double> gauge_dead = 0;
+  std::atomic<double> gauge_reversed = 0;
+  std::atomic<double> gauge_at_rail = 0;
+  std::atomic<double> amplifier_off = 0;
+  std::atomic<double> amplifier_fault = 0;
+  std::atomic<double> reads_fail = 0;
+  std::atomic<double> writes_fail = 0;
+
+  std::atomic<int64_t> manual_time_ns = 0;  // When it is not zero, it replaces the system's clock.
+
+  // Written by the process that has the card open.
+  std::atomic<double> written_volts = 0;
+  std::atomic<bool> written_enable = false;
+  std::atomic<int64_t> watchdog_deadline_ns = 0;  // Zero when it is stopped.
+  std::atomic<bool> expiry_latched = false;
+  std::atomic<bool> expiry_zeroes_volts = false;
+  std::atomic<bool> expiry_lowers_enable = false;
+  std::atomic<double> arm_angle = 0;  // The truth.
+  std::atomic<double> second_angle = 0;
+  std::atomic<double> peak_volts = 0;
+  std::atomic<uint64_t> logged = 0;
+  std::array<Entry, kLogSize> log{};  // A ring of every change.
+
+  int64_t now_ns() const;
+  /// The watchdog acts by the clock, so these hold even when no process is there to see it.
+  bool expired() const;
+  double volts() const { return expired() && expiry_zeroes_volts ? 0 : written_volts.load(); }
+  bool enabled() const { return written_enable && !(expired() && expiry_lowers_enable); }
+
+  void Log(Event event, double value, int64_t time_ns);
+  /// Oldest first.
+  std::vector<Entry> Entries() const;
+};
+
+/// The settings and faults that a user may change, by name.
+const std::vector<std::pair<std::string, std::atomic<double> CardState::*>>& CardSettings();
+
+/// Maps a card's file, and makes it if it is new.
+class CardFile {
+ public:
+  /// A name with no '/' is a file in the user's state folder. @throws InputError.
+  explicit CardFile(const std::string& name);
+  CardFile(const CardFile&) = delete;
+  CardFile& operator=(const CardFile&) = delete;
+  ~CardFile();
+
+  /// Takes the card for this object's life. Returns false if another has it.
+  bool Claim() const;
+  CardState& operator*() const { return *state_; }
+  CardState* operator->() const { return state_; }
+  const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+  int descriptor_ = -1;
+  CardState* state_ = nullptr;
+};
+
+}  // namespace rigloop

@@ -1,0 +1,173 @@
+// comedilib's C API over an emulated link, as a National Instruments card would show it. The path
+// names the card's file.
+#include <comedilib.h>
+
+#include <cerrno>
+#include <cmath>
+#include <cstring>
+
+#include "emulator/bench/bench.h"
+
+using rigloop::Bench;
+
+struct comedi_t_struct {
+  std::unique_ptr<Bench> bench;  // Null if another process has the card.
+  bool enable_is_output = false;
+  bool counting = false;
+  unsigned counter_mode = 0;
+};
+
+namespace {
+
+enum Subdevice : unsigned { kAnalogIn, kAnalogOut, kDigital, kCounter };
+constexpr std::array<int, 4> kTypes{COMEDI_SUBD_AI, COMEDI_SUBD_AO, COMEDI_SUBD_DIO,
+                                    COMEDI_SUBD_COUNTER};
+constexpr std::array<unsigned, 4> kChannelCounts{16, 2, 8, 3};
+constexpr std::array<lsampl_t, 4> kMaxdata{0xffff, 0xffff, 1, 0xffffffff};
+std::array<comedi_range, 2> ranges{{{-10, 10, UNIT_volt}, {-5, 5, UNIT_volt}}};
+
+thread_local int last_error = 0;
+
+int Fail(int error) {
+  last_error = error;
+  return -1;
+}
+
+bool Exists(unsigned subdevice, unsigned channel) {
+  return subdevice < kTypes.size() && channel < kChannelCounts[subdevice];
+}
+
+int Access(comedi_t* card, unsigned subdevice, unsigned channel, bool writing) {
+  if (card->bench == nullptr) return Fail(EBUSY);
+  if (!Exists(subdevice, channel)) return Fail(EINVAL);
+  card->bench->CatchUp();
+  const rigloop::CardState& state = card->bench->state();
+  return (writing ? state.writes_fail : state.reads_fail) != 0 ? Fail(ENODEV) : 0;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name): the header's names are terse.
+comedi_t* comedi_open(const char* path) try {
+  const std::string name = path;
+  if (name.starts_with("/dev/")) throw std::invalid_argument("a real card's path");
+  return new comedi_t{Bench::Open(Bench::Kind::kLink,
+                                  name.find('/') == std::string::npos ? "comedi-" + name : name)};
+} catch (const std::exception&) {
+  Fail(ENOENT);
+  return nullptr;
+}
+
+int comedi_close(comedi_t* card) {
+  delete card;
+  return 0;
+}
+
+int comedi_errno() { return last_error; }
+const char* comedi_strerror(int error) { return std::strerror(error); }
+int comedi_lock(comedi_t* card, unsigned /*subdevice*/) {
+  return card->bench == nullptr ? Fail(EBUSY) : 0;
+}
+int comedi_get_subdevice_type(comedi_t* /*card*/, unsigned subdevice) {
+  return Exists(subdevice, 0) ? kTypes[subdevice] : Fail(EINVAL);
+}
+
+int comedi_find_subdevice_by_type(comedi_t* /*card*/, int type, unsigned from) {
+  for (unsigned i = from; i < kTypes.size(); ++i) {
+    if (kTypes[i] == type) return static_cast<int>(i);
+  }
+  return -1;
+}
+
+lsampl_t comedi_get_maxdata(comedi_t* /*card*/, unsigned subdevice, unsigned channel) {
+  return Exists(subdevice, channel) ? kMaxdata[subdevice] : 0;
+}
+
+comedi_range* comedi_get_range(comedi_t* /*card*/, unsigned subdevice, unsigned channel,
+                               unsigned range) {
+  return Exists(subdevice, channel) && range < ranges.size() ? &ranges[range] : nullptr;
+}
+
+// The narrowest that holds both ends.
+int comedi_find_range(comedi_t* /*card*/, unsigned /*subdevice*/, unsigned /*channel*/,
+                      unsigned unit, double min, double max) {
+  for (int i = std::ssize(ranges) - 1; i >= 0; --i) {
+    if (ranges[i].unit == unit && ranges[i].min <= min && max <= ranges[i].max) return i;
+  }
+  return -1;
+}
+
+double comedi_to_phys(lsampl_t code, comedi_range* range, lsampl_t maxdata) {
+  if (range == nullptr || code == 0 || code >= maxdata) return NAN;
+  return std::lerp(range->min, range->max, static_cast<double>(code) / maxdata);
+}
+
+lsampl_t comedi_from_phys(double value, comedi_range* range, lsampl_t maxdata) {
+  if (range == nullptr) return 0;
+  return std::lround(maxdata *
+                     std::clamp((value - range->min) / (range->max - range->min), 0.0, 1.0));
+}
+
+int comedi_data_read(comedi_t* card, unsigned subdevice, unsigned channel, unsigned range,
+                     unsigned /*reference*/, lsampl_t* code) {
+  if (Access(card, subdevice, channel, false) < 0) return -1;
+  if (subdevice == kAnalogIn && range < ranges.size()) {
+    *code = comedi_from_phys(card->bench->ReadAnalog(channel), &ranges[range], kMaxdata[kAnalogIn]);
+  } else if (subdevice == kCounter) {
+    *code = card->counting && channel == 0 ? static_cast<lsampl_t>(card->bench->ReadEncoder(0)) : 0;
+  } else {
+    return Fail(EINVAL);
+  }
+  return 1;
+}
+
+int comedi_data_write(comedi_t* card, unsigned subdevice, unsigned channel, unsigned range,
+                      unsigned /*reference*/, lsampl_t code) {
+  if (Access(card, subdevice, channel, true) < 0) return -1;
+  if (subdevice == kCounter) return 1;
+  if (subdevice != kAnalogOut || range >= ranges.size()) return Fail(EINVAL);
+  if (channel == 0)
+    card->bench->WriteAnalog(std::lerp(ranges[range].min, ranges[range].max,
+                                       static_cast<double>(code) / kMaxdata[kAnalogOut]));
+  return 1;
+}
+
+int comedi_dio_config(comedi_t* card, unsigned subdevice, unsigned channel, unsigned direction) {
+  if (subdevice != kDigital) return Fail(EINVAL);
+  if (channel == 0) card->enable_is_output = direction == COMEDI_OUTPUT;
+  return Access(card, subdevice, channel, true);
+}
+
+int comedi_dio_write(comedi_t* card, unsigned subdevice, unsigned channel, unsigned level) {
+  if (subdevice != kDigital) return Fail(EINVAL);
+  if (Access(card, subdevice, channel, true) < 0) return -1;
+  if (channel == 0) card->bench->WriteEnable(card->enable_is_output && level != 0);
+  return 1;
+}
+
+int comedi_reset(comedi_t* card, unsigned subdevice) {
+  card->counting = false;
+  return subdevice == kCounter ? 0 : Fail(EINVAL);
+}
+
+int comedi_set_gate_source(comedi_t* /*card*/, unsigned /*subdevice*/, unsigned /*channel*/,
+                           unsigned /*gate*/, unsigned /*source*/) {
+  return 0;
+}
+int comedi_set_other_source(comedi_t* /*card*/, unsigned /*subdevice*/, unsigned /*channel*/,
+                            unsigned /*which*/, unsigned /*source*/) {
+  return 0;
+}
+
+int comedi_set_counter_mode(comedi_t* card, unsigned /*subdevice*/, unsigned /*channel*/,
+                            unsigned mode) {
+  card->counter_mode = mode;
+  return 0;
+}
+
+// It follows the encoder only in 4X quadrature, with the direction taken from the hardware.
+int comedi_arm(comedi_t* card, unsigned subdevice, unsigned /*source*/) {
+  card->counting = card->counter_mode == 0x02030000;
+  return subdevice == kCounter ? 0 : Fail(EINVAL);
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)

@@ -1,0 +1,230 @@
+#include <comedilib.h>
+#include <fmt/format.h>
+
+#include <set>
+
+#include "server/devices/device.h"
+#include "server/devices/driver_library.h"
+#include "server/devices/wiring.h"
+
+namespace rigloop {
+namespace {
+
+/// With the types of comedilib's own header. Reads and writes return 1, and errors -1.
+struct ComediApi {
+  DriverLibrary library;
+
+#define RIGLOOP_COMEDI(name) decltype(&comedi_##name) name = library["comedi_" #name]
+  RIGLOOP_COMEDI(open);
+  RIGLOOP_COMEDI(close);
+  RIGLOOP_COMEDI(strerror);
+  RIGLOOP_COMEDI(lock);
+  RIGLOOP_COMEDI(find_subdevice_by_type);
+  RIGLOOP_COMEDI(get_maxdata);
+  RIGLOOP_COMEDI(find_range);
+  RIGLOOP_COMEDI(get_range);
+  RIGLOOP_COMEDI(data_read);
+  RIGLOOP_COMEDI(data_write);
+  RIGLOOP_COMEDI(to_phys);
+  RIGLOOP_COMEDI(from_phys);
+  RIGLOOP_COMEDI(get_subdevice_type);
+  RIGLOOP_COMEDI(dio_config);
+  RIGLOOP_COMEDI(dio_write);
+  RIGLOOP_COMEDI(reset);
+  RIGLOOP_COMEDI(set_gate_source);
+  RIGLOOP_COMEDI(set_other_source);
+  RIGLOOP_COMEDI(set_counter_mode);
+  RIGLOOP_COMEDI(arm);
+#undef RIGLOOP_COMEDI
+  decltype(&comedi_errno) error = library["comedi_errno"];
+};
+
+class ComediCard final : public Device {
+ public:
+  explicit ComediCard(const RigConfig& config)
+      : config_(config),
+        settings_(config.settings.comedi()),
+        api_{DriverLibrary({LibraryFile(settings_.library(), "comedi")})},
+        wiring_(config) {}
+
+  /// Apart from the constructor, so that the destructor closes a card that fails half-way.
+  void Open() {
+    card_ = api_.open(settings_.path().c_str());
+    Require(card_ == nullptr ? -1 : 0, "open");
+    std::vector<Line> actuators;
+    for (const v1::Wire& wire : config_.input_wires)
+      actuators.push_back(Claim(wire, COMEDI_SUBD_AO));
+    for (const v1::Wire& wire : config_.output_wires) {
+      sensors_.push_back(
+          Claim(wire, wire.kind() == v1::Wire::ENCODER ? COMEDI_SUBD_COUNTER : COMEDI_SUBD_AI));
+    }
+    if (!config_.settings.enable().empty()) ClaimEnables();
+    actuators_ = actuators;  // Nothing is written until every subdevice is ours.
+    Require(Write(config_.safe_inputs, false) ? -1 : 0, "write to");
+    for (const int line : config_.settings.enable()) {
+      if (api_.get_subdevice_type(card_, enable_subdevice_) != COMEDI_SUBD_DIO) break;
+      Require(api_.dio_config(card_, enable_subdevice_, line, COMEDI_OUTPUT),
+              "set a digital direction of");
+    }
+    for (int i = 0; i < std::ssize(sensors_); ++i) {
+      const v1::Wire& wire = config_.output_wires[i];
+      if (wire.kind() == v1::Wire::ENCODER) wiring_.SetModulus(i, sensors_[i].maxdata + 1.0);
+      if (!wire.pins().empty()) StartNiCounter(sensors_[i].subdevice, wire);
+    }
+    wiring_.Zero([&](std::span<double> raw) { Require(ReadRaw(raw) ? -1 : 0, "read"); });
+  }
+
+  ~ComediCard() override {
+    if (card_ == nullptr) return;
+    if (!actuators_.empty()) Write(config_.safe_inputs, false);
+    api_.close(card_);
+  }
+
+  Trip Read(int64_t /*ticks*/, std::span<double> measured, std::span<double> exact) override {
+    if (const Trip failure = ReadRaw(measured)) return failure;
+    const Trip trip = wiring_.ToOutputs(measured);
+    std::ranges::copy(measured, exact.begin());
+    return trip;
+  }
+
+  Trip Write(std::span<const double> inputs, bool enabled) override {
+    Trip trip;
+    for (int i = 0; i < std::ssize(actuators_); ++i) {
+      const Line& line = actuators_[i];
+      const lsampl_t code =
+          api_.from_phys(wiring_.ToVolts(i, inputs[i]), &actuators_[i].volts, line.maxdata);
+      if (api_.data_write(card_, line.subdevice, line.channel, line.range, line.reference, code) <
+          0) {
+        trip = Failure(-1, "cannot write to the card");
+      }
+    }
+    enabled = enabled && !trip;
+    if (enabled == enabled_) return trip;
+    for (const int line : config_.settings.enable()) {
+      if (api_.dio_write(card_, enable_subdevice_, line, enabled ? 1 : 0) < 0)
+        return Failure(-1, "cannot switch the amplifier");
+    }
+    enabled_ = enabled;
+    return trip;
+  }
+
+  std::string Describe() const override {
+    return fmt::format("{}Comedi card '{}'", settings_.library() == "emulator" ? "emulated " : "",
+                       settings_.path());
+  }
+  std::string Explain(int code) const override { return api_.strerror(code); }
+  std::vector<double> Tares() const override { return wiring_.tares(); }
+
+ private:
+  struct Line {
+    unsigned subdevice, channel, reference, range = 0;
+    lsampl_t maxdata = 0;
+    comedi_range volts{};
+  };
+
+  Trip Failure(int output, const char* what) const {
+    return {Fault::kDevice, output, static_cast<double>(api_.error()), what};
+  }
+
+  void Require(int result, std::string_view verb) const {
+    if (result < 0)
+      throw std::runtime_error(
+          fmt::format("cannot {} the {} ({})", verb, Describe(), Explain(api_.error())));
+  }
+  /// comedilib's searches set no error code.
+  void RequireFound(bool found, const std::string& what) const {
+    if (!found) throw std::runtime_error(fmt::format("the {} has no {}", Describe(), what));
+  }
+
+  Line Claim(const v1::Wire& wire, int type) {
+    const int subdevice =
+        wire.has_subdevice() ? wire.subdevice() : api_.find_subdevice_by_type(card_, type, 0);
+    RequireFound(subdevice >= 0, "subdevice for " + wire.name());
+    Lock(subdevice);
+    static_assert(v1::Wire::COMMON == AREF_COMMON && v1::Wire::DIFFERENTIAL == AREF_DIFF);
+    Line line{static_cast<unsigned>(subdevice), static_cast<unsigned>(wire.channel()),
+              static_cast<unsigned>(wire.reference())};
+    line.maxdata = api_.get_maxdata(card_, line.subdevice, line.channel);
+    RequireFound(line.maxdata > 0, fmt::format("channel {} for {}", wire.channel(), wire.name()));
+    if (type == COMEDI_SUBD_COUNTER) return line;
+    line.range = api_.find_range(card_, line.subdevice, line.channel, UNIT_volt, -wire.range(),
+                                 wire.range());
+    // A null range would turn 0 V into negative full scale.
+    const comedi_range* volts = api_.get_range(card_, line.subdevice, line.channel, line.range);
+    RequireFound(volts != nullptr,
+                 fmt::format("range of {:g} V for {}", wire.range(), wire.name()));
+    line.volts = *volts;
+    return line;
+  }
+
+  void ClaimEnables() {
+    int found = settings_.has_enable_subdevice()
+                    ? settings_.enable_subdevice()
+                    : api_.find_subdevice_by_type(card_, COMEDI_SUBD_DO, 0);
+    if (found < 0) found = api_.find_subdevice_by_type(card_, COMEDI_SUBD_DIO, 0);
+    RequireFound(found >= 0, "digital outputs");
+    enable_subdevice_ = found;
+    Lock(enable_subdevice_);
+  }
+
+  void Lock(unsigned subdevice) {
+    if (locked_.insert(subdevice).second) Require(api_.lock(card_, subdevice), "lock");
+  }
+
+  void StartNiCounter(unsigned subdevice, const v1::Wire& wire) {
+    const auto require = [&](int result) {
+      Require(result, fmt::format("set up the counter of {} on", wire.name()));
+    };
+    require(api_.reset(card_, subdevice));
+    for (const unsigned index : {0, 1, 2})
+      require(api_.data_write(card_, subdevice, index, 0, 0, 0));
+    for (const unsigned gate : {0, 1})
+      require(api_.set_gate_source(card_, subdevice, 0, gate, NI_GPCT_DISABLED_GATE_SELECT));
+    // These fail on 660x cards, whose pins are fixed.
+    api_.set_other_source(card_, subdevice, 0, NI_GPCT_SOURCE_ENCODER_A,
+                          NI_GPCT_PFI_OTHER_SELECT(wire.pins(0)));
+    api_.set_other_source(card_, subdevice, 0, NI_GPCT_SOURCE_ENCODER_B,
+                          NI_GPCT_PFI_OTHER_SELECT(wire.pins(1)));
+    api_.set_other_source(card_, subdevice, 0, NI_GPCT_SOURCE_ENCODER_Z,
+                          NI_GPCT_DISABLED_OTHER_SELECT);
+    require(api_.set_counter_mode(
+        card_, subdevice, 0,
+        NI_GPCT_COUNTING_MODE_QUADRATURE_X4_BITS | NI_GPCT_COUNTING_DIRECTION_HW_UP_DOWN_BITS));
+    require(api_.arm(card_, subdevice, NI_GPCT_ARM_IMMEDIATE));
+  }
+
+  Trip ReadRaw(std::span<double> raw) {
+    for (int i = 0; i < std::ssize(sensors_); ++i) {
+      Line& line = sensors_[i];
+      lsampl_t code = 0;
+      if (api_.data_read(card_, line.subdevice, line.channel, line.range, line.reference, &code) <
+          0)
+        return Failure(i, "cannot read the card");
+      // At either rail this is NaN, which the wiring reports.
+      raw[i] = config_.output_wires[i].kind() == v1::Wire::ENCODER
+                   ? code
+                   : api_.to_phys(code, &line.volts, line.maxdata);
+    }
+    return {};
+  }
+
+  const RigConfig& config_;
+  const v1::ComediCard& settings_;
+  ComediApi api_;
+  Wiring wiring_;
+  comedi_t* card_ = nullptr;
+  std::set<unsigned> locked_;
+  std::vector<Line> actuators_, sensors_;
+  unsigned enable_subdevice_ = 0;
+  bool enabled_ = true;  // As far as is known, so that the first write lowers the lines.
+};
+
+}  // namespace
+
+std::unique_ptr<Device> OpenComediCard(const RigConfig& config) {
+  auto card = std::make_unique<ComediCard>(config);
+  card->Open();
+  return card;
+}
+
+}  // namespace rigloop

@@ -1,0 +1,160 @@
+// The half of Rig that follows the tick: frames, trips and the ends of episodes and leases.
+#include "core/file.h"
+#include "server/rig/rig.h"
+#include "server/rig/rig_requests.h"
+
+namespace rigloop {
+namespace {
+
+/// Only a remote controller needs each frame at once.
+constexpr double kBatchS = 0.02;
+
+void Add(google::protobuf::RepeatedPtrField<v1::Parameter>& list, const std::string& name,
+         double value) {
+  v1::Parameter& entry = *list.Add();
+  entry.set_name(name);
+  entry.set_value(value);
+}
+
+}  // namespace
+
+void Rig::Pump() {
+  std::unique_lock lock(mutex_);
+  Drain();
+  const auto unsaved = std::exchange(unsaved_trips_, {});
+  const std::string fault = fault_;
+  lock.unlock();
+  for (const auto& [path, text] : unsaved) {
+    std::string outcome = path;
+    try {
+      std::filesystem::create_directories(path.parent_path());
+      WriteFile(path, text);
+    } catch (const std::exception& error) {
+      outcome = fmt::format("not saved: {}", error.what());
+    }
+    std::fprintf(stderr, "%s tripped: %s (frames: %s)\n", config_.settings.name().c_str(),
+                 fault.c_str(), outcome.c_str());
+    const std::scoped_lock relock(mutex_);
+    trip_file_ = outcome;
+  }
+}
+
+void Rig::Drain() {
+  // Read first, so that every frame which they imply is already in the queue.
+  const int64_t finished = mailbox_.finished;
+  const int64_t orders_done = mailbox_.orders_done;
+  while (mailbox_.frames.read_available() > 0) {
+    const double previous_tick = frame_[layout_.tick];
+    const bool was_tripped = frame_[layout_.fault] != 0;
+    frame_.resize(static_cast<size_t>(mailbox_.frames.front()));
+    mailbox_.frames.pop(frame_.data(), frame_.size());
+    Deliver(static_cast<int64_t>(frame_[layout_.tick] - frame_[layout_.lost] - previous_tick) - 1);
+    if (frame_[layout_.fault] != 0 && !was_tripped) NoteTrip();
+  }
+  NoteTrip();
+  if (running_ && finished == running_->episode->number) FinishEpisode();
+  while (!retired_.empty() && retired_.front().first <= orders_done) retired_.pop_front();
+
+  if (lease_ && lease_->holder != nullptr && !lease_->released && LeaseExpired()) {
+    const RigError error(RigError::Kind::kUnavailable,
+                         fmt::format("the lease of {} expired after {:g} s of silence",
+                                     config_.settings.name(), config_.safety().lease()));
+    std::exchange(lease_->holder, nullptr)->LeaseEnded(&error);
+    lease_->released = true;
+  }
+  if (lease_ && lease_->released) ReleaseLease();
+
+  const bool batch_due = tick() - flushed_tick_ >= config_.Ticks(kBatchS);
+  if (running_ && lease_->holder != nullptr && (batch_due || running_->episode->remote))
+    lease_->holder->Flush();
+  if (!batch_due) return;
+  flushed_tick_ = tick();
+  for (const Watcher& watcher : watchers_) watcher.subscriber->Flush();
+}
+
+void Rig::Deliver(int64_t dropped) {
+  timing_.Add(frame_, layout_);
+  recorder_.Add(frame_);
+  if (lease_) lease_->timing.Add(frame_, layout_);
+  const auto tick = static_cast<int64_t>(frame_[layout_.tick]);
+  const Program* program = running_ ? running_->episode->program.get() : nullptr;
+  for (Watcher& watcher : watchers_) {
+    watcher.subscriber->Drop(dropped);
+    watcher.subscriber->AddFrame(tick, watcher.selection.From(frame_, layout_, program));
+  }
+  if (frame_[layout_.episode] == 0 || lease_->holder == nullptr) return;
+  lease_->holder->Drop(dropped);
+  if (running_->every_tick || frame_[layout_.table.size() + program->frame().deciding] != 0) {
+    lease_->holder->AddFrame(tick, running_->selection.From(frame_, layout_, program));
+  }
+}
+
+void Rig::NoteTrip() {
+  if (mailbox_.trips == trips_) return;
+  trips_ = mailbox_.trips;
+  fault_ = DescribeTrip(mailbox_.trip, config_, *device_);
+  trip_file_.clear();
+  unsaved_trips_.emplace_back(recorder_.PathFor(trips_), recorder_.Csv());
+}
+
+void Rig::FinishEpisode() {
+  RigEpisode& episode = *running_->episode;
+  const Ending ending =
+      episode.started ? episode.program->task().ending(episode.signals) : Ending::kInterrupted;
+  v1::ControlReply reply;
+  v1::ControlReply::Ended& ended = *reply.mutable_ended();
+  ended.set_ending(static_cast<v1::Ending>(ending));
+  *ended.mutable_timing() = lease_->timing.Summary();
+  if (mailbox_.state == RigState::kTripped && ending != Ending::kTimeLimit) {
+    ended.set_tripped(true);
+    ended.set_reason("the rig tripped: " + fault_);
+  } else {
+    ended.set_reason(ending == Ending::kInterrupted
+                         ? "the episode was ended early"
+                         : episode.program->DescribeEnding(episode.signals));
+  }
+  if (lease_->holder != nullptr) lease_->holder->Reply(reply);
+  running_.reset();
+}
+
+v1::RigStatus Rig::Status() {
+  const std::scoped_lock lock(mutex_);
+  const RigState state = mailbox_.state;
+  Drain();
+  v1::RigStatus status;
+  status.set_name(config_.settings.name());
+  status.set_state(static_cast<v1::RigStatus::State>(state));
+  status.set_device(device_->Describe());
+  status.set_simulated(config_.simulated());
+  *status.mutable_model() = config_.settings.model();
+  if (lease_) status.set_holder(lease_->name);
+  if (state == RigState::kTripped) {
+    status.set_fault(fault_);
+    status.set_trip_file(trip_file_);
+  }
+  status.set_trips(trips_);
+  status.set_safe_write_failed(mailbox_.safe_write_failed);
+  *status.mutable_timing() = timing_.Summary();
+  status.set_watchers(static_cast<int>(watchers_.size()));
+  for (const SignalGroup group : {layout_.outputs, layout_.applied}) {
+    for (int slot = group.first; slot < group.first + group.size; ++slot)
+      Add(*status.mutable_values(), layout_.table.names()[slot], frame_[slot]);
+  }
+  const std::vector<double> tares = device_->Tares();
+  for (size_t i = 0; i < tares.size(); ++i) {
+    if (config_.output_wires[i].tare())
+      Add(*status.mutable_tares(), config_.ports.outputs[i].name, tares[i]);
+  }
+  status.mutable_signals()->Assign(layout_.table.names().begin(), layout_.table.names().end());
+  if (!running_ || frame_[layout_.episode] != static_cast<double>(episodes_)) return status;
+  const Program& program = *running_->episode->program;
+  for (const std::string& name : program.table().names()) {
+    if (!layout_.table.Find(name)) status.add_signals(name);
+  }
+  if (running_->tunable)
+    *status.mutable_tunable() =
+        TunableValues(program, std::span(frame_).subspan(layout_.table.size()), running_->actor);
+  return status;
+}
+
+}  // namespace rigloop

@@ -1,0 +1,81 @@
+#include "server/rig/rig_runner.h"
+
+#include <pthread.h>
+
+#include <future>
+
+#include "core/stopwatch.h"
+
+namespace rigloop {
+
+RigRunner::RigRunner(const RigConfig& config) {
+  ::sem_init(&ticked_, 0, 0);
+  const v1::Clock& clock = config.settings.clock();
+  // A thread of its own finds out, so that the driver's threads do not inherit the priority.
+  const auto refusal = std::async(std::launch::async, EnterRealTime, clock.priority()).get();
+  best_effort_ = refusal.has_value();
+  if (refusal && !config.simulated() && !clock.best_effort()) {
+    throw std::runtime_error(
+        fmt::format("{} drives a card, but has {}", config.settings.name(), *refusal));
+  }
+  if (refusal)
+    std::fprintf(stderr, "%s runs best-effort, with %s\n", config.settings.name().c_str(),
+                 refusal->c_str());
+
+  rig_ = std::make_unique<Rig>(config);
+  ticker_ = std::jthread([this] { TickUntilHalted(); });
+  pump_ = std::jthread([this] {
+    ::pthread_setname_np(::pthread_self(), "rig-pump");
+    while (!halted_) {
+      ::sem_wait(&ticked_);
+      rig_->Pump();
+    }
+  });
+}
+
+RigRunner::~RigRunner() {
+  Halt();
+  ::sem_destroy(&ticked_);
+}
+
+void RigRunner::Halt() {
+  RequestHalt();
+  if (ticker_.joinable()) ticker_.join();
+  ::sem_post(&ticked_);
+  if (pump_.joinable()) pump_.join();
+}
+
+bool RigRunner::AwaitTick() {
+  const int64_t wanted = ticks_ended_ + 2;
+  const double patience_s = 1 + 2 * rig_->config().ports.sample_time_s;
+  for (const Stopwatch stopwatch; ticks_ended_ < wanted;
+       std::this_thread::sleep_for(std::chrono::microseconds(200))) {
+    if (halted_ || stopwatch.seconds() > patience_s) return false;
+  }
+  return true;
+}
+
+void RigRunner::TickUntilHalted() {
+  using std::chrono::nanoseconds;
+  const RigConfig& config = rig_->config();
+  ::pthread_setname_np(::pthread_self(), "rig-tick");
+  EnterRealTime(config.settings.clock().priority());
+  const nanoseconds period(std::llround(1e9 * config.ports.sample_time_s));
+  const nanoseconds spin(
+      std::llround(1e9 * std::min(config.settings.clock().spin(), config.ports.sample_time_s / 4)));
+  Schedule schedule(std::chrono::steady_clock::now(), period);
+  while (!halted_) {
+    std::optional<Wake> wake = rig_->device().WaitForSample();
+    if (wake) {
+      schedule = Schedule(std::chrono::steady_clock::now(), period);
+    } else {
+      wake = WaitFor(schedule, spin);
+    }
+    rig_->Tick(*wake);
+    ++ticks_ended_;
+    ::sem_post(&ticked_);
+  }
+  rig_->device().Write(config.safe_inputs, false);
+}
+
+}  // namespace rigloop

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <semaphore.h>
+
+#include <atomic>
+#include <thread>
+
+#include "server/rig/rig.h"
+
+namespace rigloop {
+
+/// A rig on the real-time clock: a thread that ticks, and one that pumps after it.
+class RigRunner {
+ public:
+  /// @throws std::runtime_error, before a card is opened, if it lacks real-time priority or locked
+  ///         memory. A simulation warns and goes on.
+  explicit RigRunner(const RigConfig& config);
+  ~RigRunner();
+
+  Rig& rig() { return *rig_; }
+  bool best_effort() const { return best_effort_; }
+
+  void RequestHalt() { halted_ = true; }
+  /// Returns once the safe output is written and the ticks have stopped.
+  void Halt();
+  /// Blocks until a tick that began after this call has ended. Returns false if none does in time.
+  bool AwaitTick();
+
+ private:
+  void TickUntilHalted();
+
+  std::unique_ptr<Rig> rig_;
+  bool best_effort_ = false;
+  std::atomic<bool> halted_ = false;
+  std::atomic<int64_t> ticks_ended_ = 0;
+  sem_t ticked_{};  // Posting takes no lock, unlike a condition variable.
+  std::jthread ticker_;
+  std::jthread pump_;
+};
+
+}  // namespace rigloop

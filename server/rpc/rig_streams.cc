@@ -1,0 +1,204 @@
+#include "server/rpc/rig_streams.h"
+
+#include "server/rpc/requests.h"
+
+namespace rigloop {
+namespace {
+
+v1::Frames* FramesIn(v1::Frames& reply) { return &reply; }
+v1::Frames* FramesIn(v1::ControlReply& reply) { return reply.mutable_frames(); }
+
+/// Queues replies for a reader that may be slow, in bounded memory, and never blocks the rig.
+template <typename Reactor, typename Message>
+class Outbox : public Reactor, public Subscriber {
+ public:
+  explicit Outbox(int most_values) : most_values_(most_values) {}
+
+  void AddFrame(int64_t tick, std::span<const double> values) final {
+    const std::scoped_lock lock(mutex_);
+    // Frames after a gap start a message of their own, which says how many are missing.
+    const bool gap = dropped_ > 0 && !batch_.ticks().empty();
+    if (gap || batch_.values_size() + batch_.ticks_size() > most_values_) {
+      ++dropped_;
+      return;
+    }
+    if (dropped_ > 0) batch_.set_dropped(std::exchange(dropped_, 0));
+    batch_.add_ticks(tick);
+    batch_.mutable_values()->Add(values.begin(), values.end());
+  }
+
+  void Drop(int64_t frames) final {
+    const std::scoped_lock lock(mutex_);
+    dropped_ += frames;
+  }
+
+  void Flush() final {
+    const std::scoped_lock lock(mutex_);
+    if (queue_.empty()) QueueBatch();
+    Continue();
+  }
+
+ protected:
+  /// After the frames so far.
+  void Send(const Message& message) {
+    constexpr size_t kMostUnread = 4096;
+    const std::scoped_lock lock(mutex_);
+    QueueBatch();
+    if (queue_.size() >= kMostUnread && !closing_) {
+      closing_ = {grpc::StatusCode::RESOURCE_EXHAUSTED, "the client does not read its replies"};
+    }
+    if (!closing_) queue_.push_back(message);
+    Continue();
+  }
+
+  /// Ends the call once what is queued has been written. Only the first status counts.
+  void Close(const grpc::Status& status) {
+    const std::scoped_lock lock(mutex_);
+    if (!closing_) closing_ = status;
+    Continue();
+  }
+
+  /// Runs `start` unless the call is ending, after which gRPC allows nothing new.
+  template <typename Start>
+  void UnlessClosing(const Start& start) {
+    const std::scoped_lock lock(mutex_);
+    if (!closing_) start();
+  }
+
+  Rig* rig_ = nullptr;
+
+ private:
+  void QueueBatch() {
+    if (batch_.ticks().empty() || closing_) return;
+    FramesIn(queue_.emplace_back())->Swap(&batch_);
+  }
+
+  void Continue() {
+    if (busy_) return;
+    busy_ = !queue_.empty() || closing_.has_value();
+    if (!queue_.empty()) {
+      this->StartWrite(&queue_.front());
+    } else if (closing_) {
+      this->Finish(*closing_);
+    }
+  }
+
+  void OnWriteDone(bool ok) final {
+    const std::scoped_lock lock(mutex_);
+    busy_ = false;
+    queue_.pop_front();
+    if (!ok) {
+      queue_.clear();
+      closing_ = grpc::Status::CANCELLED;
+    }
+    Continue();
+  }
+
+  void OnCancel() final { Close(grpc::Status::CANCELLED); }
+
+  void OnDone() final {
+    if (rig_ != nullptr) rig_->Forget(*this);
+    delete this;
+  }
+
+  int most_values_;
+  std::mutex mutex_;
+  v1::Frames batch_;
+  int64_t dropped_ = 0;
+  std::deque<Message> queue_;  // The first is being written.
+  bool busy_ = false;
+  std::optional<grpc::Status> closing_;
+};
+
+class WatchStream final : public Outbox<grpc::ServerWriteReactor<v1::Frames>, v1::Frames> {
+ public:
+  WatchStream(const FindRig& find, const v1::WatchRequest& request) : Outbox(1 << 14) {
+    try {
+      rig_ = &find(request.rig());
+      rig_->Watch(request, *this);
+    } catch (const std::exception& error) {
+      Close(StatusOf(error));
+    }
+  }
+};
+
+class ControlStream final
+    : public Outbox<grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>,
+                    v1::ControlReply> {
+ public:
+  explicit ControlStream(FindRig find) : Outbox(1 << 19), find_(std::move(find)) {
+    StartRead(&request_);
+  }
+
+ private:
+  void Reply(const v1::ControlReply& reply) override { Send(reply); }
+  void LeaseEnded(const RigError* error) override {
+    Close(error == nullptr ? grpc::Status::OK : StatusOf(*error));
+  }
+
+  void OnReadDone(bool ok) override {
+    if (!ok) return lease_ == 0 ? Close(grpc::Status::OK) : rig_->Release(lease_);
+    try {
+      Handle();
+    } catch (const InputError& error) {
+      v1::ControlReply reply;
+      *reply.mutable_refusal() = RefusalOf(error);
+      Send(reply);
+    } catch (const std::exception& error) {
+      Close(StatusOf(error));
+      if (lease_ != 0) rig_->Release(lease_);
+    }
+    UnlessClosing([this] { StartRead(&request_); });
+  }
+
+  void Handle() {
+    if (request_.has_acquire() != (lease_ == 0))
+      Refuse("acquire", "must be the stream's first request, and only that");
+    switch (request_.request_case()) {
+      case v1::ControlRequest::kAcquire:
+        rig_ = &find_(request_.acquire().rig());
+        lease_ = rig_->Acquire(request_.acquire(), *this);
+        return;
+      case v1::ControlRequest::kBegin:
+        return rig_->Begin(lease_, request_.begin());
+      case v1::ControlRequest::kCommand:
+        return rig_->Command(lease_, request_.command());
+      case v1::ControlRequest::kSwap:
+        return rig_->Swap(lease_, request_.swap());
+      case v1::ControlRequest::kEnd:
+        return rig_->End(lease_);
+      default:
+        return rig_->Renew(lease_);
+    }
+  }
+
+  FindRig find_;
+  v1::ControlRequest request_;
+  int64_t lease_ = 0;
+};
+
+}  // namespace
+
+grpc::ServerWriteReactor<v1::Frames>* NewWatchStream(const FindRig& find,
+                                                     const v1::WatchRequest& request) {
+  return new WatchStream(find, request);
+}
+
+grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>* NewControlStream(FindRig find) {
+  return new ControlStream(std::move(find));
+}
+
+grpc::Status StatusOf(const std::exception& error) {
+  using grpc::StatusCode;
+  StatusCode code = dynamic_cast<const InputError*>(&error) != nullptr
+                        ? StatusCode::INVALID_ARGUMENT
+                        : StatusCode::INTERNAL;
+  if (const auto* refusal = dynamic_cast<const RigError*>(&error)) {
+    code = refusal->kind() == RigError::Kind::kInvalidCommand    ? StatusCode::INVALID_ARGUMENT
+           : refusal->kind() == RigError::Kind::kTooManyWatchers ? StatusCode::RESOURCE_EXHAUSTED
+                                                                 : StatusCode::FAILED_PRECONDITION;
+  }
+  return {code, error.what()};
+}
+
+}  // namespace rigloop

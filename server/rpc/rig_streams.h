@@ -1,0 +1,20 @@
+#pragma once
+
+#include <functional>
+
+#include "rigloop/v1/rigs.grpc.pb.h"
+#include "server/rig/rig.h"
+
+/// The gRPC streams of a rig. Each deletes itself when its call is done.
+namespace rigloop {
+
+/// By name; the only one, if the name is empty. @throws InputError otherwise.
+using FindRig = std::function<Rig&(const std::string&)>;
+
+grpc::ServerWriteReactor<v1::Frames>* NewWatchStream(const FindRig& find,
+                                                     const v1::WatchRequest& request);
+grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>* NewControlStream(FindRig find);
+
+grpc::Status StatusOf(const std::exception& error);
+
+}  // namespace rigloop
