@@ -18,6 +18,8 @@ void AddListAndShow(CLI::App& app);
 void AddOperate(CLI::App& app);
 void AddRecord(CLI::App& app);
 void AddReproduce(CLI::App& app);
+[[gnu::weak]] void AddScope(CLI::App& app);
+[[gnu::weak]] void AddSweep(CLI::App& app);
 void AddServe(CLI::App& app);
 void AddTrain(CLI::App& app);
 

@@ -29,6 +29,8 @@ void AddCommands(CLI::App& app) {
   AddRecord(app);
   AddDeploy(app);
   AddOperate(app);
+  if (AddScope != nullptr) AddScope(app);
+  if (AddSweep != nullptr) AddSweep(app);
   AddCredentials(app);
   AddCard(app);
   CLI::App& bench = *app.add_subcommand("bench", "Measure speed")->require_subcommand(1);
