@@ -42,7 +42,19 @@ double PeakFrom(std::span<const double> signal, double centre) {
 
 TrackingMetrics MeasureTracking(std::span<const double> output, std::span<const double> reference) {
   const Eigen::ArrayXd error = AsArray(output) - AsArray(reference);
-  return {std::sqrt(error.square().mean()), error.abs().maxCoeff()};
+  const double centre = AsArray(reference).mean();
+  const Eigen::ArrayXd spread = (AsArray(reference) - centre).abs();
+  const double squares = error.square().sum();
+  // Rounding leaves a constant reference a trace of spread.
+  const bool varies = std::ranges::min(reference) < std::ranges::max(reference);
+  return {
+      .rms_error = std::sqrt(error.square().mean()),
+      .peak_error = error.abs().maxCoeff(),
+      .mean_error = error.abs().mean(),
+      .relative_error_pct = 100 * error.abs().sum() / AsArray(reference).abs().sum(),
+      .r_squared = varies ? 1 - squares / spread.square().sum() : NAN,
+      .concordance =
+          varies ? 1 - squares / ((AsArray(output) - centre).abs() + spread).square().sum() : NAN};
 }
 
 }  // namespace rigloop

@@ -25,8 +25,13 @@ double PeakFrom(std::span<const double> signal, double centre);
 struct TrackingMetrics {
   double rms_error = 0;
   double peak_error = 0;
+  double mean_error = 0;          // Of its magnitude.
+  double relative_error_pct = 0;  // mean_error, over the mean magnitude of the reference.
+  double r_squared = 0;           // The coefficient of determination.
+  double concordance = 0;         // Willmott's index: 1 for a perfect match.
 };
 
+/// A ratio to something that is zero, such as the spread of a constant reference, is not finite.
 TrackingMetrics MeasureTracking(std::span<const double> output, std::span<const double> reference);
 
 }  // namespace rigloop

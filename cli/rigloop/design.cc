@@ -89,6 +89,10 @@ struct DesignCommand {
         return design(plant);
       } catch (const InputError& error) {  // Its keys are this command's flags.
         const std::string flag = "--" + boost::replace_all_copy(error.key(), "_", "-");
+        if (error.key().starts_with("increment_")) {
+          Refuse("", "{}: gain_uncertainty.{}: {}", name, error.key().ends_with('h') ? 'H' : 'E',
+                 error.reason());
+        }
         Refuse(error.key().empty() ? name : flag, "{}", error.reason());
       }
     };

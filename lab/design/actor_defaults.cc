@@ -127,6 +127,10 @@ void FillActorDefaults(v1::Experiment& settings, const Plant& plant) {
 void FillHinfDefaults(const v1::Model& model, const v1::Task& task, v1::Hinf& request) {
   if (request.outputs().empty() && model.has_tracked()) request.add_outputs(model.tracked());
   // GAIN
+  if (model.has_gain_uncertainty() && !request.has_increment_h() && !request.has_increment_e()) {
+    *request.mutable_increment_h() = model.gain_uncertainty().h();
+    *request.mutable_increment_e() = model.gain_uncertainty().e();
+  }
   if (!request.has_frequency() && task.reference_size() == 1) {
     const v1::Reference& reference = task.reference(0);
     if (const Range period = FromProto(reference.period());

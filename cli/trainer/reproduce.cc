@@ -1,0 +1,136 @@
+#include <atomic>
+#include <mutex>
+#include <thread>
+
+#include "agents/trainer.h"
+#include "cli/client/progress_bar.h"
+#include "cli/client/server_flags.h"
+#include "cli/common/commands.h"
+#include "lab/evaluation/drifting_plant.h"
+#include "lab/reproduce/study_report.h"
+
+namespace rigloop {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Reproduce {
+  void Declare(CLI::App& app) {
+    app.add_option("NAME", name, "link, msd, hinf, turbojet or ensemble (all five)");
+    app.add_option("--out", out, "The folder for the report and each run's policy")
+        ->type_name("DIR")
+        ->required();
+    app.add_option("--seeds", seeds, "How many for each experiment (10)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 100));
+    app.add_option("--jobs", jobs, "How many to train at once (one for each core)")
+        ->type_name("N")
+        ->check(CLI::Range(1, kMostJobs));
+    AddOverrides(app, overrides);
+    app.add_flag("--overwrite", overwrite, "Write into DIR though it is not empty");
+    AddJsonFlag(app, json);
+  }
+
+  void Run() {
+    const Stopwatch stopwatch;
+    const std::vector<Study> studies = StudiesNamed(name);
+    std::vector<StudyRuns> runs(studies.size());
+    std::ranges::transform(studies, runs.begin(), [&](const Study& study) {
+      return PlanRuns(study, seeds, overrides, out);
+    });
+    MakeFolder();
+    ServerFlags own_server;
+    const PlantAccess plants = own_server.Connect();
+    TrainAll(runs, plants);
+
+    Page page("The papers, reproduced");
+    page.Paragraph(
+        "Every figure of ours comes from this run, simulated in lockstep with no exploration. A "
+        "return is better when it is higher, and every other figure when it is lower.");
+    const fs::path report = fs::path(out) / "report.html";
+    Json result{{"report", report}};
+    Json found;
+    for (size_t i = 0; i < studies.size(); ++i) {
+      const StudyFindings findings = AddStudy(page, plants, studies[i], std::move(runs[i]));
+      found[studies[i].name] = findings.data;
+      if (!json) fmt::print("{}\n", findings.table.ToText());
+    }
+    page.Write(report);
+    result["seconds"] = stopwatch.seconds();
+    if (json) result["studies"] = found;
+    PrintResult(result, json);
+  }
+
+  void MakeFolder() const {
+    std::error_code error;
+    if (!overwrite && fs::is_directory(out, error) && !fs::is_empty(out, error)) {
+      Refuse("", "{} is not empty; add --overwrite to replace the runs and report in it", out);
+    }
+    fs::create_directories(out, error);
+    if (error) Refuse("", "cannot make the folder {}: {}", out, error.message());
+  }
+
+  /// The first failure stops the rest, and is the one that is thrown.
+  void TrainAll(std::vector<StudyRuns>& runs, const PlantAccess& plants) const {
+    std::vector<SeedRun*> queue;
+    for (StudyRuns& study : runs) {
+      for (std::vector<SeedRun>& variant : study) {
+        for (SeedRun& run : variant) queue.push_back(&run);
+      }
+    }
+    std::atomic<size_t> next = 0;
+    std::atomic<bool> failed = false;
+    std::exception_ptr failure;
+    std::mutex showing;
+    size_t done = 0;
+    ProgressBar bar;
+    const auto train = [&](const Experiment& experiment) {
+      return TrainToEnd(experiment, plants, failed);
+    };
+    const auto work = [&] {
+      try {
+        for (size_t i = next++; i < queue.size() && !failed; i = next++) {
+          CarryOut(*queue[i], plants, train);
+          const std::scoped_lock lock(showing);
+          bar.Show(static_cast<double>(++done) / static_cast<double>(queue.size()),
+                   fmt::format("{} of {} runs", done, queue.size()));
+        }
+      } catch (...) {
+        if (!failed.exchange(true)) failure = std::current_exception();
+      }
+    };
+    std::vector<std::jthread> workers(jobs);
+    for (std::jthread& worker : workers) worker = std::jthread(work);
+    workers.clear();
+    if (failure) std::rethrow_exception(failure);
+  }
+
+  static v1::Checkpoint TrainToEnd(const Experiment& experiment, const PlantAccess& plants,
+                                   const std::atomic<bool>& stop) {
+    const auto trainer = MakeTrainer(experiment.settings, experiment.layout);
+    const auto source =
+        OpenForTraining(plants, experiment, [&] { return trainer->fraction_done(); });
+    if (trainer->Run(*source, {.interrupted = [&] { return stop.load(); }}) !=
+        Trainer::Outcome::kFinished) {
+      throw std::runtime_error(fmt::format("the loss of {} with seed {} became non-finite",
+                                           experiment.settings.name(), experiment.settings.seed()));
+    }
+    return trainer->progress();
+  }
+
+  static constexpr int kMostJobs = 64;
+
+  std::string name;
+  std::string out;
+  int seeds = 10;
+  int jobs = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMostJobs);
+  std::vector<std::string> overrides;
+  bool overwrite = false;
+  bool json = false;
+};
+
+}  // namespace
+
+void AddReproduce(CLI::App& app) { AddCommand<Reproduce>(app, "reproduce", kReproduceSummary); }
+
+}  // namespace rigloop
