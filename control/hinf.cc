@@ -53,7 +53,8 @@ Matrix BoundedRealMatrix(const HinfProblem& p, const HinfUnknowns& unknowns, con
   const Matrix& X = unknowns.X;
   const Eigen::Index n = X.rows();
   const Eigen::Index next = n + p.Bw.cols();
-  Eigen::Index size = next + n + p.C.rows();
+  const Eigen::Index outputs = p.C.rows() + p.input_weight.size();
+  Eigen::Index size = next + n + outputs;
   for (const HinfProblem::Block& block : p.blocks) size += block.E.rows();
   Matrix L = Matrix::Zero(size, size);
   L.topLeftCorner(n, n) = L.block(next, next, n, n) = -X;
@@ -69,8 +70,10 @@ Matrix BoundedRealMatrix(const HinfProblem& p, const HinfUnknowns& unknowns, con
     L.diagonal().segment(row, E.rows()).setConstant(-multiplier);
     row += E.rows();
   }
-  L.bottomLeftCorner(p.C.rows(), n) = p.C * X;
-  L.diagonal().tail(p.C.rows()).setConstant(-1);
+  L.block(row, 0, p.C.rows(), n) = p.C * X;
+  L.bottomLeftCorner(p.input_weight.size(), n) =
+      p.input_weight.asDiagonal() * unknowns.V.topRows(p.input_weight.size());
+  L.diagonal().tail(outputs).setConstant(-1);
   return L.selfadjointView<Eigen::Lower>();
 }
 
@@ -81,21 +84,50 @@ HinfProblem Hastened(HinfProblem problem, double decay) {
   for (HinfProblem::Block& block : problem.blocks) block.H /= decay;
   problem.Bw.resize(problem.A.rows(), 0);
   problem.C.resize(0, problem.A.rows());
+  problem.input_weight.resize(0);
   return problem;
 }
 
-/// Solves for the state T x, with the inputs, w and z scaled to act with unit strength.
-std::optional<HinfDesign> SolveInCoordinates(HinfProblem p, const Matrix& T) {
+/// The same problem for the state T x.
+HinfProblem InCoordinates(HinfProblem p, const Matrix& T) {
   const Matrix inverse = T.inverse();
   p.A = T * p.A * inverse;
   p.B = T * p.B;
   p.Bw = T * p.Bw;
   p.C = p.C * inverse;
-  double spread = 0;
-  double sensed = 0;
   for (HinfProblem::Block& block : p.blocks) {
     block.H = T * block.H;
     block.E = block.E * inverse;
+  }
+  return p;
+}
+
+/// Sums how strongly `rows` see each direction of the state now and over the next steps, with each
+/// step counting alike.
+Matrix SeenThrough(const Matrix& A, Matrix rows) {
+  Matrix sum = Matrix::Zero(A.rows(), A.rows());
+  for (Eigen::Index step = 0; step < A.rows(); ++step, rows *= A) {
+    rows.normalize();
+    sum += rows.transpose() * rows;
+  }
+  return sum;
+}
+
+/// Scales each state so that it is driven as strongly as it is seen, whatever its unit.
+Matrix BalancingScale(const HinfProblem& p) {
+  const Vector seen = SeenThrough(p.A, p.C).diagonal();
+  const Vector driven = SeenThrough(p.A.transpose(), p.B.transpose()).diagonal() +
+                        SeenThrough(p.A.transpose(), p.Bw.transpose()).diagonal();
+  const Vector scale = (seen.array() / driven.array()).sqrt().sqrt();
+  return scale.unaryExpr([](double s) { return std::isnormal(s) ? s : 1.0; }).asDiagonal();
+}
+
+/// Solves for the state T x, with the inputs, w and z scaled to act with unit strength.
+std::optional<HinfDesign> SolveInCoordinates(const HinfProblem& given, const Matrix& T) {
+  HinfProblem p = InCoordinates(given, T);
+  double spread = 0;
+  double sensed = 0;
+  for (const HinfProblem::Block& block : p.blocks) {
     spread += block.H.norm();
     sensed += block.E.norm();
   }
@@ -109,6 +141,7 @@ std::optional<HinfDesign> SolveInCoordinates(HinfProblem p, const Matrix& T) {
   p.B = p.B * input_scale.asDiagonal();
   p.Bw /= disturbance_scale;
   p.C /= output_scale;
+  p.input_weight.array() *= input_scale.head(p.input_weight.size()).array() / output_scale;
   if (!std::isfinite(p.A.norm() + p.B.norm() + p.Bw.norm() + p.C.norm() + spread + sensed)) {
     return std::nullopt;
   }
@@ -136,29 +169,34 @@ std::optional<HinfDesign> SolveHinf(const HinfProblem& given) {
   std::erase_if(problem.blocks, [](const HinfProblem::Block& block) {
     return block.H.isZero(0) || block.E.isZero(0);
   });
-  // A regulator's cost to go is close enough to the certificate to make it well conditioned, in
-  // whatever units the states are.
-  const Eigen::Index n = problem.A.rows();
-  const Matrix I = Matrix::Identity(n, n);
-  const Matrix C = problem.C.normalized();
-  const Matrix B = problem.B.cols() > 0 ? problem.B.normalized() : Matrix::Zero(n, 1);
-  Matrix Q = 1e-9 * I;
-  Matrix seen = C;
-  for (Eigen::Index i = 0; i < n; ++i, seen = (seen * problem.A).normalized()) {
-    Q += seen.transpose() * seen;
+  // The solver is sensitive to the coordinates, so it tries those in which the certificate is
+  // likeliest to be near the identity: a regulator's cost to go, balanced states, and those given.
+  const Matrix balance = BalancingScale(problem);
+  const HinfProblem balanced = InCoordinates(problem, balance);
+  const Matrix I = Matrix::Identity(problem.A.rows(), problem.A.rows());
+  const Matrix B = problem.B.cols() > 0 ? balanced.B.normalized() : Matrix::Zero(I.rows(), 1);
+  std::vector<Matrix> candidates{balance, I};
+  if (const auto regulator = SolveRiccati(Domain::kDiscrete, balanced.A, B,
+                                          SeenThrough(balanced.A, balanced.C) + 1e-6 * I,
+                                          Matrix::Identity(B.cols(), B.cols()))) {
+    candidates.insert(candidates.begin(), regulator->P.llt().matrixU() * balance);
   }
-  const auto regulator =
-      SolveRiccati(Domain::kDiscrete, problem.A, B, Q, Matrix::Identity(B.cols(), B.cols()));
-  std::optional<HinfDesign> best = SolveInCoordinates(problem, I);
-  if (!regulator) return best;
-  std::optional<HinfDesign> other = SolveInCoordinates(problem, regulator->P.llt().matrixU());
-  return !best || (other && other->gamma < 0.9999 * best->gamma) ? other : best;
+  std::optional<HinfDesign> best;
+  for (const Matrix& T : candidates) {
+    std::optional<HinfDesign> design = SolveInCoordinates(problem, T);
+    if (!design) continue;
+    const bool confirmed = best && std::abs(design->gamma / best->gamma - 1) < 1e-4;
+    if (!best || design->gamma < best->gamma) best = std::move(design);
+    if (confirmed) break;
+  }
+  return best;
 }
 
 HinfDesign DesignHinf(const HinfProblem& problem) {
   if (problem.Bw.isZero(0)) Refuse("", "the disturbance's B is zero, so gamma has no least value");
   if (problem.C.isZero(0)) Refuse("", "the outputs' C is zero, so gamma has no least value");
-  if (const auto mode = FindUnstabilisableMode(Domain::kDiscrete, problem.A, problem.B)) {
+  const HinfProblem balanced = InCoordinates(problem, BalancingScale(problem));
+  if (const auto mode = FindUnstabilisableMode(Domain::kDiscrete, balanced.A, balanced.B)) {
     Refuse("", "the model cannot be stabilised: no input moves its unstable mode at {}", *mode);
   }
   if (auto design = SolveHinf(problem)) return *std::move(design);

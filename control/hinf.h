@@ -19,6 +19,7 @@ struct HinfProblem {
   Matrix A, B, Bw, C;
   std::vector<Block> blocks;
   bool separate_multipliers = false;  // One for each block, which is less conservative.
+  Vector input_weight;                // If it is given, z goes on with diag(input_weight) K x.
   std::optional<double> decay;        // The state must also shrink by this factor at each step.
 };
 

@@ -12,8 +12,10 @@
 namespace rigloop {
 namespace {
 
-/// Makes the inequalities strict, by more than rounding can undo.
-constexpr double kLmiMargin = 1e-9;
+/// The margin makes the inequalities strict, by more than rounding can undo in numbers up to the
+/// bound. Without a bound, unknowns that the optimum leaves free would grow until it could.
+constexpr double kLmiMargin = 1e-8;
+constexpr double kLargestUnknown = 1e6;
 constexpr int kSdpIterations = 200;
 
 void RequireDsdp(int status) {
@@ -65,6 +67,7 @@ Vector SolveWithDsdp(int count, const AffineMatrices& matrices) {
     for (int block = 0; block < blocks; ++block) set(block, i + 1, moved[block] - constant[block]);
   }
   RequireDsdp(DSDPSetDualObjective(solver, 1, -1));
+  RequireDsdp(DSDPSetYBounds(solver, -kLargestUnknown, kLargestUnknown));
   RequireDsdp(DSDPSetGapTolerance(solver, 1e-7));
   RequireDsdp(DSDPSetRTolerance(solver, kLmiMargin / 10));
   RequireDsdp(DSDPSetMaxIts(solver, kSdpIterations));

@@ -2,6 +2,7 @@
 #include <array>
 #include <cmath>
 
+#include "core/runge_kutta.h"
 #include "plant_sim/equations.h"
 #include "plant_sim/jacobians.h"
 
@@ -54,12 +55,9 @@ class Turbojet final : public Model {
     std::shift_right(valve.begin(), valve.end(), 1);
     valve.front() = inputs[0];
     Eigen::Map<Eigen::Vector3d> x(x_.data());
-    for (int step = 0; step < substeps_; ++step) {  // Classical Runge-Kutta.
-      const Eigen::Vector3d k1 = values_.Rates(x, fuel);
-      const Eigen::Vector3d k2 = values_.Rates(x + step_s_ / 2 * k1, fuel);
-      const Eigen::Vector3d k3 = values_.Rates(x + step_s_ / 2 * k2, fuel);
-      x += step_s_ / 6 * (k1 + 2 * k2 + 2 * k3 + values_.Rates(x + step_s_ * k3, fuel));
-    }
+    const auto rates = [&](const Eigen::Vector3d& at) { return values_.Rates(at, fuel); };
+    for (int step = 0; step < substeps_; ++step)
+      x = RungeKuttaStep(rates, Eigen::Vector3d(x), step_s_);
   }
 
   void Measure(std::span<double> outputs) const override {

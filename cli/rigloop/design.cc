@@ -219,6 +219,8 @@ struct HinfCommand : DesignCommand {
         ->type_name("A,B,...")
         ->delimiter(',')
         ->allow_extra_args(false);
+    AddNumberList(app, "--input-weight", *controller.mutable_hinf()->mutable_input_weight(),
+                  "Count each input, times its weight, among those outputs (none)");
     AddQuantity(app, "--frequency", frequency, Quantity::kPlain,
                 "Follow a sine of this many rad/s, not steps");
     app.add_flag("--internal-model", internal_model,

@@ -58,7 +58,12 @@ void PoseHinf(const v1::Hinf& request, const Plant& plant, HinfTracker& tracker)
              .B = model.B,
              .Bw = sampled(given.disturbance.value_or(linear.B)).B,
              .C = linear.C(rows, Eigen::all),
-             .separate_multipliers = request.separate_multipliers()};
+             .separate_multipliers = request.separate_multipliers(),
+             .input_weight = FromProto(request.input_weight())};
+  if (!request.input_weight().empty() && request.input_weight_size() != model.B.cols()) {
+    Refuse("input_weight", "has {} weights, but the model has {} inputs",
+           request.input_weight_size(), model.B.cols());
+  }
   if (request.has_decay()) problem.decay = request.decay();
   if (given.uncertainty) {
     tracker.uncertainty = {sampled(given.uncertainty->H).B, given.uncertainty->E};
@@ -178,6 +183,7 @@ double CertifyWithEstimator(const HinfTracker& tracker, const v1::Estimator& est
   loop.B.resize(size, 0);
   loop.separate_multipliers = true;
   loop.decay.reset();
+  loop.input_weight.resize(0);
   if (const auto certified = SolveHinf(loop)) return certified->gamma;
   Refuse("",
          "the gain is certified for a measured state, but not with the state from the estimator; "

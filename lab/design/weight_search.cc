@@ -59,7 +59,7 @@ SearchResult SearchForBestReturn(const PlantAccess& plants, const v1::Experiment
   };
   const int evaluations = kEvaluationsForEachValue * static_cast<int>(centre.size());
   const double best =
-      score(SearchPositive(score, centre, request.has_pid() ? 2.5 : 3, evaluations));
+      score(SearchPositive(score, centre, request.has_pid() ? 2.5 : 5, evaluations));
   if (!failure.empty())
     Refuse("", "the search found nothing that completes the trial: {}", failure);
   return {std::move(request), best};

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/error.h"
 #include "lab/evaluation/trial.h"
 #include "proto/values.h"
 
@@ -41,6 +42,7 @@ std::unique_ptr<EpisodeSource> OpenForTraining(const PlantAccess& plants,
   if (experiment.settings.drift().empty()) {
     return plants.Open(OpenFor(experiment.settings, experiment.controller, {}));
   }
+  if (plants.rig) Refuse("drift", "changes a simulated model, so it does not apply to a rig");
   return std::make_unique<DriftingPlant>(plants, experiment, std::move(fraction));
 }
 

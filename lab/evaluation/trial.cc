@@ -151,7 +151,12 @@ TrialResult RunTrial(const PlantAccess& plants, const v1::Experiment& experiment
   if (!trial.steady().empty()) {
     result.figures["steady_rms"] = SteadyRms(trial, open.model(), result.trace);
   }
-  result.figures["return"] = total / trial.episodes();
+  // Each decision earns a mean, so a rival that decides more often would earn that many more.
+  const auto period_s = [&](const v1::Controller& of) {
+    return of.has_period() ? of.period() : open.model().sample_time();
+  };
+  result.figures["return"] =
+      total / trial.episodes() * (period_s(controller) / period_s(experiment.controller()));
   return result;
 }
 

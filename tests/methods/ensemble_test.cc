@@ -85,7 +85,8 @@ TEST(Ensemble, TrainsToItsTargetAndLosesToThePi) {
 }
 
 TEST(Ensemble, StopsOnANonFiniteLossAndKeepsTheLastGoodPolicy) {
-  const TrainedRun run("pid-ensemble", {"learner.ensemble.rate=1e12"});
+  const TrainedRun run("pid-ensemble",
+                       {"learner.ensemble.rate=1e12", "learner.ensemble.shape.output_limit=1e100"});
   EXPECT_TRUE(Fails(run.outcome, 1, "non-finite"));
   EXPECT_TRUE(Rigloop({"evaluate", run.path, "--json"}).Json()["failure"].is_null());
 }

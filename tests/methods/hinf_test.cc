@@ -65,6 +65,17 @@ TEST(DesignHinf, MatchesTheInternalModelDesigns) {
   EXPECT_NEAR(gamma("sinusoid-plant", "24.88"), 0.829737293359, 1e-3);
 }
 
+TEST(DesignHinf, ChargesForTheInputWhenAsked) {
+  // With u = k y on y+ = 0.9 y + u + w, the peak gain to (y, 2 u) is sqrt(1 + 4 k^2) / (0.1 - k).
+  // Its least value for a pole in [0, 1) is at k = -0.9, and with a weight of 10 at k = -0.1.
+  const auto design = [](const std::string& weight) {
+    return Rigloop({"design", "hinf", "first-order", "--input-weight", weight, "--json"}).Json();
+  };
+  EXPECT_NEAR(design("2")["gamma"], std::sqrt(1 + 4 * 0.81), 1e-5);
+  EXPECT_NEAR(design("10")["gamma"], std::sqrt(2) / 0.2, 1e-4);
+  EXPECT_NEAR(design("10")["K"][0][0], -0.1, 1e-3);
+}
+
 TEST(DesignHinf, BoundHoldsAndIsTightOnRandomPlantsInAnyUnits) {
   Random random(7);
   for (const int n : {1, 3, 6, 10}) {
