@@ -28,130 +28,174 @@ OffPolicyLearner::OffPolicyLearner(const v1::Learner& settings, const Spaces& sp
       spaces_(spaces),
       at_(spaces),
       batch_(settings.batch()),
-      counters_{.random = Random(seed, 0)},
       design_(ActorDesignFor(settings, spaces)),
       critic_shape_(ShapeOf(spaces.critic_inputs(), settings.critic_hidden(), 1)),
+      counters_{.random = Random(seed, 0)},
       actor_(design_->Initial(counters_.random)),
-      actor_network_(design_->MakeNetwork(EngineOf(settings), settings.batch())),
-      critic_network_(MakeNetwork(EngineOf(settings), critic_shape_, settings.batch())),
-      rows_(batch_),
-      observations_(batch_ * spaces.observations),
-      next_observations_(observations_),
       critic_input_(batch_ * spaces.critic_inputs()),
-      next_critic_input_(critic_input_),
-      rewards_(batch_),
-      continues_(batch_),
-      targets_(batch_),
-      actions_(batch_ * spaces.actions),
-      value_gradient_(batch_),
-      critic_input_gradient_(critic_input_) {
+      targets_(batch_) {
   if (settings.has_gradient_limit()) gradient_limit_ = settings.gradient_limit();
   for (int i = 0; i < (settings.algorithm() == v1::Learner::DDPG ? 1 : 2); ++i) {
-    critics_.emplace_back(InitialParameters(critic_shape_, 1, counters_.random));
+    Floats initial = InitialParameters(critic_shape_, 1, counters_.random);
+    KeepBranchesApart(initial);
+    critics_.push_back({Trainable(std::move(initial)),
+                        MakeNetwork(EngineOf(settings), critic_shape_, settings.batch()),
+                        Floats(batch_)});
   }
+  // LibTorch's cost is mostly for each call, so it takes the batch whole.
+  const size_t half = EngineOf(settings) == Engine::kTorch ? 0 : batch_ / 2;
+  if (half > 0) parts_.push_back(MakePart(0, half));
+  parts_.push_back(MakePart(half, batch_ - half));
 }
 
-double OffPolicyLearner::Update(const Replay& replay, double rate_fraction, bool actor_learns) {
+OffPolicyLearner::Part OffPolicyLearner::MakePart(size_t first, size_t size) const {
+  const Engine engine = EngineOf(settings_);
+  const Floats observations(size * spaces_.observations);
+  const Floats critic_input(size * spaces_.critic_inputs());
+  const Floats actions(size * spaces_.actions);
+  return {first,
+          size,
+          design_->MakeNetwork(engine, static_cast<int>(size)),
+          MakeNetwork(engine, critic_shape_, static_cast<int>(size)),
+          std::vector<const float*>(size),
+          observations,
+          observations,
+          critic_input,
+          critic_input,
+          actions,
+          actions,
+          Floats(size),
+          actor_.gradient};
+}
+
+double OffPolicyLearner::Update(const Replay& replay, double rate_fraction, bool actor_learns,
+                                ThreadPair& threads) {
   const kernels::FlushDenormals flush;
-  ++counters_.updates;
-  Sample(replay);
-  ComputeTargets();
-  double loss = 0;
-  for (Trainable& critic : critics_)
-    loss += TrainCritic(critic, rate_fraction * settings_.critic_rate());
+  const uint64_t key = counters_.random();
+  const bool targets_due = ++counters_.updates % settings_.policy_delay() == 0;
+  const auto tau = static_cast<float>(settings_.tau());
 
-  if (counters_.updates % settings_.policy_delay() == 0) {
-    if (actor_learns) TrainActor(rate_fraction * settings_.actor_rate());
-    const auto tau = static_cast<float>(settings_.tau());
+  threads.Run(parts_.size(), [&](size_t i) {
+    Sample(replay, key, parts_[i]);
+    ComputeTargets(parts_[i]);
+  });
+  threads.Run(critics_.size(), [&](size_t i) {
+    TrainCritic(critics_[i], rate_fraction * settings_.critic_rate());
+    if (targets_due)
+      kernels::Blend(tau, critics_[i].weights.parameters, critics_[i].weights.target);
+  });
+  if (targets_due && actor_learns) {
+    threads.Run(parts_.size(), [&](size_t i) { ComputeActorGradient(parts_[i]); });
+    if (parts_.size() > 1) kernels::Add(parts_[1].actor_gradient, actor_.gradient);
+    actor_.Descend(rate_fraction * settings_.actor_rate(), ++counters_.actor_updates,
+                   gradient_limit_);
     kernels::Blend(tau, actor_.parameters, actor_.target);
-    for (Trainable& critic : critics_) kernels::Blend(tau, critic.parameters, critic.target);
   }
-  return loss / static_cast<double>(critics_.size());
+  return (critics_.front().loss + critics_.back().loss) / 2;
 }
 
-void OffPolicyLearner::Sample(const Replay& replay) {
-  for (const float*& row : rows_) {
-    row = replay[static_cast<int64_t>(counters_.random.Below(replay.size()))];
-    __builtin_prefetch(row);
-    __builtin_prefetch(row + at_.width - 1);
+// Each sample has its own random stream, so that it does not matter which part draws it.
+void OffPolicyLearner::Sample(const Replay& replay, uint64_t key, Part& part) {
+  const size_t actions = spaces_.actions;
+  const double deviation = settings_.smoothing();
+  const double clip = settings_.smoothing_clip();
+  for (size_t i = 0; i < part.size; ++i) {
+    Random random(key, part.first + i);
+    const float* row = part.rows[i] = replay[static_cast<int64_t>(random.Below(replay.size()))];
+    for (int at = 0; at < at_.width + 15; at += 16)
+      __builtin_prefetch(row + std::min(at, at_.width - 1));
+    for (size_t j = 0; j < actions && deviation > 0; ++j) {
+      part.noise[i * actions + j] =
+          static_cast<float>(std::clamp(deviation * random.Normal(), -clip, clip));
+    }
   }
   const size_t observed = spaces_.observations;
   const size_t inputs = spaces_.critic_inputs();
-  const size_t seen = inputs - spaces_.actions;
-  const auto reward_scale = static_cast<float>(settings_.reward_scale());
-  for (size_t i = 0; i < batch_; ++i) {
-    const float* row = rows_[i];
-    std::copy_n(row, observed, &observations_[i * observed]);
-    std::copy_n(row + at_.next, observed, &next_observations_[i * observed]);
-    std::copy_n(row + at_.critic_view, seen, &critic_input_[i * inputs]);
-    std::copy_n(row + at_.next + at_.critic_view, seen, &next_critic_input_[i * inputs]);
-    std::copy_n(row + at_.action, spaces_.actions, &actions_[i * spaces_.actions]);
-    rewards_[i] = reward_scale * row[at_.reward];
-    continues_[i] = row[at_.continues];
-  }
-  PlaceActions(actions_, critic_input_);
+  const std::span<float> taken =
+      std::span(critic_input_).subspan(part.first * inputs, part.size * inputs);
+  kernels::Gather(part.rows, 0, observed, part.observations, observed);
+  kernels::Gather(part.rows, at_.next, observed, part.next_observations, observed);
+  kernels::Gather(part.rows, at_.critic_view, inputs - actions, taken, inputs);
+  kernels::Gather(part.rows, at_.next + at_.critic_view, inputs - actions, part.critic_input,
+                  inputs);
+  kernels::Gather(part.rows, at_.action, actions, part.actions, actions);
+  PlaceActions(part.actions, taken);
 }
 
 // y = r + discount * min over the target critics of Q(s', target actor(s') + clipped noise)
-void OffPolicyLearner::ComputeTargets() {
-  std::ranges::copy(actor_network_->Forward(actor_.target, next_observations_), actions_.begin());
-  if (const double deviation = settings_.smoothing(); deviation > 0) {
-    const double clip = settings_.smoothing_clip();
-    for (float& action : actions_) {
-      const double noise = std::clamp(deviation * counters_.random.Normal(), -clip, clip);
-      action = std::clamp(action + static_cast<float>(noise), -1.0F, 1.0F);
-    }
-  }
-  PlaceActions(actions_, next_critic_input_);
-  for (const Trainable& critic : critics_) {
-    const std::span<const float> values =
-        critic_network_->Forward(critic.target, next_critic_input_);
-    const bool first = &critic == critics_.data();
-    for (size_t i = 0; i < batch_; ++i)
-      targets_[i] = first ? values[i] : std::min(targets_[i], values[i]);
-  }
+void OffPolicyLearner::ComputeTargets(Part& part) {
+  const std::span<const float> next = part.actor->Forward(actor_.target, part.next_observations);
+  for (size_t i = 0; i < next.size(); ++i)
+    part.actions[i] = std::min(std::max(next[i] + part.noise[i], -1.0F), 1.0F);
+  PlaceActions(part.actions, part.critic_input);
+  std::ranges::copy(part.critic->Forward(critics_.front().weights.target, part.critic_input),
+                    part.values.begin());
+  const std::span<const float> second =
+      critics_.size() > 1 ? part.critic->Forward(critics_.back().weights.target, part.critic_input)
+                          : part.values;
   const auto discount = static_cast<float>(settings_.discount());
-  for (size_t i = 0; i < batch_; ++i)
-    targets_[i] = rewards_[i] + discount * continues_[i] * targets_[i];
+  const auto reward_scale = static_cast<float>(settings_.reward_scale());
+  for (size_t i = 0; i < part.size; ++i) {
+    const float* row = part.rows[i];
+    targets_[part.first + i] = reward_scale * row[at_.reward] +
+                               discount * row[at_.continues] * std::min(part.values[i], second[i]);
+  }
 }
 
 // Descends the mean of (Q(s, a) - y)^2.
-double OffPolicyLearner::TrainCritic(Trainable& critic, double rate) {
-  const std::span<const float> values = critic_network_->Forward(critic.parameters, critic_input_);
+void OffPolicyLearner::TrainCritic(Critic& critic, double rate) {
+  const std::span<const float> values =
+      critic.network->Forward(critic.weights.parameters, critic_input_);
   const float per_sample = 1 / static_cast<float>(batch_);
   float loss = 0;
   for (size_t i = 0; i < batch_; ++i) {
     const float error = values[i] - targets_[i];
     loss += per_sample * error * error;
-    value_gradient_[i] = 2 * per_sample * error;
+    critic.value_gradient[i] = 2 * per_sample * error;
   }
-  critic_network_->Backward(value_gradient_, critic.gradient, {});
-  critic.Descend(rate, counters_.updates, gradient_limit_);
-  return loss;
+  critic.loss = loss;
+  critic.network->Backward(critic.value_gradient, critic.weights.gradient, {});
+  KeepBranchesApart(critic.weights.gradient);
+  critic.weights.Descend(rate, counters_.updates, gradient_limit_);
 }
 
-// Ascends the mean of the first critic's Q(s, actor(s)).
-void OffPolicyLearner::TrainActor(double rate) {
-  PlaceActions(actor_network_->Forward(actor_.parameters, observations_), critic_input_);
-  critic_network_->Forward(critics_[0].parameters, critic_input_);
-  std::ranges::fill(value_gradient_, -settings_.action_scale() / static_cast<double>(batch_));
-  critic_network_->Backward(value_gradient_, {}, critic_input_gradient_);
+// Of minus the batch's mean of the first critic's Q(s, actor(s)).
+void OffPolicyLearner::ComputeActorGradient(Part& part) {
+  const size_t inputs = spaces_.critic_inputs();
   const size_t actions = spaces_.actions;
-  for (size_t i = 0; i < batch_; ++i) {
-    std::copy_n(&critic_input_gradient_[(i + 1) * spaces_.critic_inputs() - actions], actions,
-                &actions_[i * actions]);
+  std::copy_n(&critic_input_[part.first * inputs], part.size * inputs, part.critic_input.begin());
+  PlaceActions(part.actor->Forward(actor_.parameters, part.observations), part.critic_input);
+  part.critic->Forward(critics_[0].weights.parameters, part.critic_input);
+  std::ranges::fill(part.values,
+                    static_cast<float>(-settings_.action_scale() / static_cast<double>(batch_)));
+  part.critic->Backward(part.values, {}, part.critic_input_gradient);
+  for (size_t j = 0; j < actions; ++j) {
+    for (size_t i = 0; i < part.size; ++i)
+      part.actions[i * actions + j] = part.critic_input_gradient[(i + 1) * inputs - actions + j];
   }
-  actor_network_->Backward(actions_, actor_.gradient, {});
-  actor_.Descend(rate, ++counters_.actor_updates, gradient_limit_);
+  part.actor->Backward(part.actions, part.first == 0 ? actor_.gradient : part.actor_gradient, {});
 }
 
-void OffPolicyLearner::PlaceActions(std::span<const float> actions, Floats& critic_input) const {
+void OffPolicyLearner::PlaceActions(std::span<const float> actions,
+                                    std::span<float> critic_input) const {
   const auto scale = static_cast<float>(settings_.action_scale());
   const size_t count = spaces_.actions;
   const size_t inputs = spaces_.critic_inputs();
+  const size_t samples = actions.size() / count;
   for (size_t j = 0; j < count; ++j) {
-    for (size_t i = 0; i < batch_; ++i)
+    for (size_t i = 0; i < samples; ++i)
       critic_input[(i + 1) * inputs - count + j] = scale * actions[i * count + j];
+  }
+}
+
+// The first half of the layer sees the observation, and the second the action.
+void OffPolicyLearner::KeepBranchesApart(std::span<float> parameters) const {
+  if (!settings_.critic_branches()) return;
+  const size_t width = critic_shape_.widths[1];
+  for (int input = 0; input < spaces_.critic_inputs(); ++input) {
+    const std::span<float> weights = parameters.subspan(input * width, width);
+    const bool action = input >= spaces_.critic_inputs() - spaces_.actions;
+    std::ranges::fill(action ? weights.first(width / 2) : weights.subspan(width / 2), 0.0F);
   }
 }
 
@@ -163,7 +207,7 @@ double OffPolicyLearner::Value(std::span<const float> transition) const {
   std::vector<double> input(&transition[at_.critic_view], &transition[at_.reward]);
   for (double& action : std::span(input).last(spaces_.actions)) action *= settings_.action_scale();
   double value = 0;
-  EvaluateDense(critic_shape_, critics_[0].parameters, input, {&value, 1});
+  EvaluateDense(critic_shape_, critics_[0].weights.parameters, input, {&value, 1});
   return value / settings_.reward_scale();
 }
 
@@ -173,7 +217,7 @@ std::vector<std::span<float>> OffPolicyLearner::Arrays() {
     arrays.insert(arrays.end(), {network.parameters, network.target, network.mean, network.square});
   };
   add(actor_);
-  std::ranges::for_each(critics_, add);
+  for (Critic& critic : critics_) add(critic.weights);
   return arrays;
 }
 

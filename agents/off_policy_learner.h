@@ -3,12 +3,16 @@
 #include <memory>
 #include <vector>
 
+#include "agents/engines/thread_pair.h"
 #include "agents/optimiser.h"
 #include "agents/transitions.h"
 
 namespace rigloop {
 
 /// TD3 (Fujimoto, van Hoof and Meger, 2018), with DDPG as a setting.
+///
+/// Each stage of an update is two tasks: a half of the batch each, or a critic each. The split is
+/// the same however many threads run it, and so is the result.
 class OffPolicyLearner {
  public:
   /// All the state that is not in Arrays.
@@ -22,7 +26,7 @@ class OffPolicyLearner {
 
   /// One update of the critics from a sample of `replay`, and of the actor and the targets when
   /// they are due. Returns the critics' mean squared error.
-  double Update(const Replay& replay, double rate_fraction, bool actor_learns);
+  double Update(const Replay& replay, double rate_fraction, bool actor_learns, ThreadPair& threads);
 
   v1::Actor ExportActor() const { return design_->Export(actor_.parameters); }
   void ImportActor(const v1::Actor& actor) { actor_ = Trainable(design_->Import(actor)); }
@@ -35,30 +39,43 @@ class OffPolicyLearner {
   std::vector<std::span<float>> Arrays();
 
  private:
-  void Sample(const Replay& replay);
-  void ComputeTargets();
-  double TrainCritic(Trainable& critic, double rate);
-  void TrainActor(double rate);
-  /// Puts actions, as the critics see them, in their columns of a batch of critic inputs.
-  void PlaceActions(std::span<const float> actions, Floats& critic_input) const;
+  /// A run of the batch's samples, with all that works on them alone.
+  struct alignas(64) Part {
+    size_t first, size;
+    std::unique_ptr<Network> actor, critic;
+    std::vector<const float*> rows;
+    Floats observations, next_observations, critic_input, critic_input_gradient;
+    Floats actions, noise, values, actor_gradient;
+  };
+  struct alignas(64) Critic {
+    Trainable weights;
+    std::unique_ptr<Network> network;
+    Floats value_gradient;
+    double loss = 0;
+  };
+
+  Part MakePart(size_t first, size_t size) const;
+  void Sample(const Replay& replay, uint64_t key, Part& part);
+  void ComputeTargets(Part& part);
+  void TrainCritic(Critic& critic, double rate);
+  void ComputeActorGradient(Part& part);
+  /// Puts actions, as the critics see them, in their columns of some critic inputs.
+  void PlaceActions(std::span<const float> actions, std::span<float> critic_input) const;
+  /// With critic_branches, zeroes the first layer's weights between the two branches.
+  void KeepBranchesApart(std::span<float> parameters) const;
 
   v1::Learner settings_;
   Spaces spaces_;
   TransitionLayout at_;
   size_t batch_;
   std::optional<double> gradient_limit_;
-  Counters counters_;
   std::unique_ptr<ActorDesign> design_;
   DenseShape critic_shape_;
-  Trainable actor_;
-  std::vector<Trainable> critics_;
-  std::unique_ptr<Network> actor_network_;
-  std::unique_ptr<Network> critic_network_;
-
-  // One batch.
-  std::vector<const float*> rows_;
-  Floats observations_, next_observations_, critic_input_, next_critic_input_;
-  Floats rewards_, continues_, targets_, actions_, value_gradient_, critic_input_gradient_;
+  alignas(64) Counters counters_;
+  alignas(64) Trainable actor_;
+  std::vector<Critic> critics_;
+  std::vector<Part> parts_;
+  Floats critic_input_, targets_;  // For the whole batch.
 };
 
 }  // namespace rigloop

@@ -46,12 +46,14 @@ class OffPolicyTrainer final : public Trainer {
   Outcome Run(EpisodeSource& source, const Hooks& hooks) override {
     Save(hooks);
     hooks.on_start();
+    // LibTorch allocates and can throw, which a helper thread must not.
+    ThreadPair threads(settings_.engine() == v1::Learner::TORCH ? 1 : hooks.threads);
     Outcome outcome = Outcome::kFinished;
     try {
       while (outcome == Outcome::kFinished && !HasEnoughEpisodes()) {
         const v1::Rollout rollout = NextRollout();
         source.Start(rollout);
-        outcome = Learn(hooks);
+        outcome = Learn(hooks, threads);
         if (outcome == Outcome::kFinished) Receive(rollout, source.Finish(), hooks);
         if (outcome == Outcome::kFinished && hooks.interrupted()) outcome = Outcome::kInterrupted;
       }
@@ -59,7 +61,7 @@ class OffPolicyTrainer final : public Trainer {
       Save(hooks);
       throw;
     }
-    if (outcome == Outcome::kFinished) outcome = Learn(hooks);
+    if (outcome == Outcome::kFinished) outcome = Learn(hooks, threads);
     if (outcome == Outcome::kFinished) PublishActor();
     if (outcome != Outcome::kNonFinite) Save(hooks);
     return outcome;
@@ -109,7 +111,7 @@ class OffPolicyTrainer final : public Trainer {
   }
 
   /// Makes the updates that the decisions so far have earned.
-  Outcome Learn(const Hooks& hooks) {
+  Outcome Learn(const Hooks& hooks, ThreadPair& threads) {
     const int64_t each = settings_.updates_per_decision();
     const Stopwatch stopwatch;
     Outcome outcome = Outcome::kFinished;
@@ -119,7 +121,7 @@ class OffPolicyTrainer final : public Trainer {
       if (decision < settings_.critic_start() || replay_.size() == 0) continue;
       const double rate_fraction = 1 - (1 - settings_.final_rate_fraction()) * FractionAt(decision);
       progress_.set_critic_loss(
-          learner_.Update(replay_, rate_fraction, decision >= settings_.actor_start()));
+          learner_.Update(replay_, rate_fraction, decision >= settings_.actor_start(), threads));
       if (!std::isfinite(progress_.critic_loss())) return Outcome::kNonFinite;
       if (hooks.interrupted()) {
         outcome = Outcome::kInterrupted;

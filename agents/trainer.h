@@ -23,6 +23,8 @@ class Trainer {
     std::function<void()> on_start = [] {};
     /// With the fraction of the run that is done.
     std::function<void(const v1::EpisodeRecord&, double)> on_episode = [](const auto&, double) {};
+    /// 1 or 2. It does not change the result.
+    int threads = 1;
   };
 
   enum class Outcome { kFinished, kInterrupted, kNonFinite };

@@ -16,11 +16,11 @@ struct FusedLayer {
         outputs(shape.widths[index + 1]),
         offset(shape.OffsetOf(index)),
         weight_count(static_cast<size_t>(inputs) * outputs),
-        forward(outputs, batch, inputs, Gemm::Second::kPlain),
+        forward(outputs, batch, inputs, Gemm::Transposed::kNeither),
         // One output makes dW a vector, which is faster to compute as the column X dY'.
-        by_weights(outputs == 1 ? Gemm(inputs, 1, batch, Gemm::Second::kPlain)
-                                : Gemm(outputs, inputs, batch, Gemm::Second::kTransposed)),
-        by_input(inputs, batch, outputs, Gemm::Second::kPlain),
+        by_weights(outputs == 1 ? Gemm(inputs, 1, batch, Gemm::Transposed::kNeither)
+                                : Gemm(outputs, inputs, batch, Gemm::Transposed::kB)),
+        by_input(inputs, batch, outputs, Gemm::Transposed::kA),
         output(static_cast<size_t>(outputs) * batch) {}
 
   int inputs;
@@ -36,7 +36,6 @@ class FusedNetwork final : public Network {
   FusedNetwork(const DenseShape& shape, int batch) {
     for (int i = 0; i < shape.layers(); ++i) {
       const FusedLayer& layer = layers_.emplace_back(shape, i, batch);
-      transposed_.resize(std::max(transposed_.size(), layer.weight_count));
       for (Floats& gradient : gradients_)
         gradient.resize(std::max(gradient.size(), layer.output.size()));
     }
@@ -61,7 +60,7 @@ class FusedNetwork final : public Network {
                 std::span<float> input_gradient) override {
     std::span<const float> dY = output_gradient;
     for (size_t i = layers_.size(); i-- > 0;) {
-      const FusedLayer& layer = layers_[i];
+      FusedLayer& layer = layers_[i];
       const std::span<const float> X = i == 0 ? input_ : layers_[i - 1].output;
       const bool vector = layer.outputs == 1;
       if (!parameter_gradient.empty()) {
@@ -73,9 +72,7 @@ class FusedNetwork final : public Network {
       const std::span<float> dX =
           i == 0 ? input_gradient : std::span(gradients_[i % 2]).first(X.size());
       if (dX.empty()) return;
-      const float* W = &parameters_[layer.offset];
-      if (!vector) Transpose(W, layer.outputs, layer.inputs, transposed_.data());
-      layer.by_input(vector ? W : transposed_.data(), dY.data(), dX.data());
+      layer.by_input(&parameters_[layer.offset], dY.data(), dX.data());
       if (i > 0) kernels::MaskByRelu(dX, X);
       dY = dX;
     }
@@ -84,7 +81,6 @@ class FusedNetwork final : public Network {
  private:
   std::vector<FusedLayer> layers_;
   std::array<Floats, 2> gradients_;  // Of alternate layers.
-  Floats transposed_;
   std::span<const float> parameters_;
   std::span<const float> input_;
 };

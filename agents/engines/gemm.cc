@@ -2,7 +2,7 @@
 
 #include <cblas.h>
 
-#include <cstdint>
+#include <algorithm>
 
 #ifdef RIGLOOP_XSMM
 #include <libxsmm.h>
@@ -10,33 +10,115 @@
 
 namespace rigloop {
 
-Gemm::Gemm(int m, int n, int k, Second second)
-    : m_(m), n_(n), k_(k), transposed_(second == Second::kTransposed) {
+Gemm::Gemm(int m, int n, int k, Transposed transposed)
+    : m_(m),
+      n_(n),
+      k_(k),
+      // A vector lies in memory as its transpose does.
+      transposed_a_(transposed == Transposed::kA && m > 1 && k > 1),
+      transposed_b_(transposed == Transposed::kB && n > 1 && k > 1) {
   openblas_set_num_threads(1);  // Its split of the work would make results depend on the cores.
+  if (!Compile()) blocks_ = {};
+}
+
 #ifdef RIGLOOP_XSMM
-  // Past this, A no longer stays in cache and packing it, as OpenBLAS does, pays.
-  if (int64_t{m} * k > 400 * 320) return;
+
+namespace {
+
+// A packed block of A stays in the second-level cache, and a block of B in the first.
+constexpr int kPanelRows = 64;
+constexpr int kBlockRows = 256;
+constexpr int kBlockColumns = 24;
+constexpr int kBlockDepth = 256;
+constexpr int64_t kLargestWhole = 256 * 320;
+
+auto Dispatch(int m, int n, int k, int ldb, int ldc, bool accumulate, bool transposed_b) {
   const float one = 1;
-  const float zero = 0;
-  const int flags = transposed_ ? LIBXSMM_GEMM_FLAG_TRANS_B : LIBXSMM_GEMM_FLAG_NONE;
+  const float beta = accumulate ? 1 : 0;
+  const int flags = transposed_b ? LIBXSMM_GEMM_FLAG_TRANS_B : LIBXSMM_GEMM_FLAG_NONE;
   const int prefetch = LIBXSMM_GEMM_PREFETCH_NONE;
-  const int ldb = transposed_ ? n : k;
-  kernel_ = libxsmm_smmdispatch(m, n, k, &m, &ldb, &m, &one, &zero, &flags, &prefetch);
-#endif
+  return libxsmm_smmdispatch(m, n, k, &m, &ldb, &ldc, &one, &beta, &flags, &prefetch);
 }
 
-void Gemm::operator()(const float* A, const float* B, float* C) const {
-  if (kernel_ != nullptr) return kernel_(A, B, C);
-  cblas_sgemm(CblasColMajor, CblasNoTrans, transposed_ ? CblasTrans : CblasNoTrans, m_, n_, k_, 1,
-              A, m_, B, transposed_ ? n_ : k_, 0, C, m_);
+int LastBlock(int size, int block) { return (size - 1) % block + 1; }
+
+size_t BlockIndex(bool last_rows, bool last_columns, bool first_depth, bool last_depth) {
+  return (last_rows ? 1 : 0) + (last_columns ? 2 : 0) + (first_depth ? 4 : 0) +
+         (last_depth ? 8 : 0);
 }
 
-void Transpose(const float* from, int rows, int cols, float* to) {
-#ifdef RIGLOOP_XSMM
-  libxsmm_otrans(to, from, sizeof(float), rows, cols, rows, cols);
+}  // namespace
+
+bool Gemm::Compile() {
+  const bool thin = std::min({m_, n_, k_}) <= 16;
+  if (thin || std::max(int64_t{m_} * k_, transposed_b_ ? int64_t{n_} * std::max(k_, m_) : 0) <=
+                  kLargestWhole) {
+    if (transposed_a_) packed_a_.resize(static_cast<size_t>(m_) * k_);
+    whole_ = Dispatch(m_, n_, k_, transposed_b_ ? n_ : k_, m_, false, transposed_b_);
+    return whole_ != nullptr;
+  }
+  packed_a_.resize(size_t{kBlockRows} * kBlockDepth);
+  if (transposed_b_) packed_b_.resize(static_cast<size_t>(n_) * k_);
+  for (size_t i = 0; i < blocks_.size(); ++i) {
+    const auto size = [&](size_t bit, int whole, int block) {
+      return (i & bit) != 0 ? LastBlock(whole, block) : std::min(whole, block);
+    };
+    blocks_[i] = Dispatch(size(1, m_, kPanelRows), size(2, n_, kBlockColumns),
+                          size(8, k_, kBlockDepth), k_, m_, (i & 4) == 0, false);
+  }
+  return std::ranges::count(blocks_, nullptr) == 0;
+}
+
+void Gemm::RunInPanels(const float* A, const float* B, float* C) {
+  if (transposed_b_) {
+    libxsmm_otrans(packed_b_.data(), B, sizeof(float), n_, k_, n_, k_);
+    B = packed_b_.data();
+  }
+  const auto at = [](auto* matrix, int row, int column, int rows) {
+    return matrix + row + static_cast<size_t>(column) * rows;
+  };
+  for (int top = 0; top < m_; top += kBlockRows) {
+    const int bottom = std::min(top + kBlockRows, m_);
+    for (int front = 0; front < k_; front += kBlockDepth) {
+      const int depth = std::min(kBlockDepth, k_ - front);
+      for (int row = top; row < bottom; row += kPanelRows) {
+        const int rows = std::min(kPanelRows, m_ - row);
+        float* panel = at(packed_a_.data(), 0, row - top, depth);
+        if (transposed_a_) {
+          libxsmm_otrans(panel, at(A, front, row, k_), sizeof(float), depth, rows, k_, rows);
+        } else {
+          libxsmm_matcopy(panel, at(A, row, front, m_), sizeof(float), rows, depth, m_, rows);
+        }
+      }
+      for (int column = 0; column < n_; column += kBlockColumns) {
+        for (int row = top; row < bottom; row += kPanelRows) {
+          blocks_[BlockIndex(row + kPanelRows >= m_, column + kBlockColumns >= n_, front == 0,
+                             front + depth == k_)](at(packed_a_.data(), 0, row - top, depth),
+                                                   at(B, front, column, k_),
+                                                   at(C, row, column, m_));
+        }
+      }
+    }
+  }
+}
+
 #else
-  cblas_somatcopy(CblasColMajor, CblasTrans, rows, cols, 1, from, rows, to, cols);
+
+bool Gemm::Compile() { return false; }
+
 #endif
+
+void Gemm::operator()(const float* A, const float* B, float* C) {
+#ifdef RIGLOOP_XSMM
+  if (blocks_[0] != nullptr) return RunInPanels(A, B, C);
+  if (whole_ != nullptr) {
+    if (transposed_a_) libxsmm_otrans(packed_a_.data(), A, sizeof(float), k_, m_, k_, m_);
+    return whole_(transposed_a_ ? packed_a_.data() : A, B, C);
+  }
+#endif
+  cblas_sgemm(CblasColMajor, transposed_a_ ? CblasTrans : CblasNoTrans,
+              transposed_b_ ? CblasTrans : CblasNoTrans, m_, n_, k_, 1, A, transposed_a_ ? k_ : m_,
+              B, transposed_b_ ? n_ : k_, 0, C, m_);
 }
 
 }  // namespace rigloop

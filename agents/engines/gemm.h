@@ -1,23 +1,35 @@
 #pragma once
 
+#include <array>
+
+#include "agents/engines/network.h"
+
 namespace rigloop {
 
-/// C = A B or C = A B' for one fixed shape, with every matrix column-major and packed. A is m x k.
+/// C = A B for one fixed shape, where either factor may be stored transposed. C is m x n, the sum
+/// is over k, and every matrix is column-major and packed. One thread at a time.
 class Gemm {
  public:
-  enum class Second { kPlain, kTransposed };
+  enum class Transposed { kNeither, kA, kB };
 
-  Gemm(int m, int n, int k, Second second);
+  Gemm(int m, int n, int k, Transposed transposed);
 
-  void operator()(const float* A, const float* B, float* C) const;
+  void operator()(const float* A, const float* B, float* C);
 
  private:
-  int m_, n_, k_;
-  bool transposed_;
-  void (*kernel_)(const float*, const float*, float*, ...) = nullptr;  // Compiled for this shape.
-};
+  /// Compiled at run time for one shape.
+  using Kernel = void (*)(const float*, const float*, float*, ...);
 
-/// Writes the transpose of the column-major rows x cols matrix `from`.
-void Transpose(const float* from, int rows, int cols, float* to);
+  bool Compile();
+  void RunInPanels(const float* A, const float* B, float* C);
+
+  int m_, n_, k_;
+  bool transposed_a_, transposed_b_;
+  Kernel whole_ = nullptr;
+  /// For a large product, by whether a block is the last in m, the last in n, and first or last in
+  /// k.
+  std::array<Kernel, 16> blocks_{};
+  Floats packed_a_, packed_b_;
+};
 
 }  // namespace rigloop

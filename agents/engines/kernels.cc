@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #ifdef __x86_64__
 #include <pmmintrin.h>
@@ -71,6 +72,19 @@ RIGLOOP_VECTORISED void Adam(const AdamStep& step, std::span<const float> gradie
     square[i] = v;
     parameters[i] -= rate * m / (std::sqrt(v) + epsilon);
   }
+}
+
+RIGLOOP_VECTORISED void Gather(std::span<const float* const> rows, size_t offset, size_t count,
+                               std::span<float> to, size_t stride) {
+  ForColumnBlocks(
+      0, count, [&](size_t first, auto width) __attribute__((always_inline)) {
+        for (size_t i = 0; i < rows.size(); ++i)
+          std::memcpy(&to[i * stride + first], rows[i] + offset + first, width * sizeof(float));
+      });
+}
+
+RIGLOOP_VECTORISED void Add(std::span<const float> source, std::span<float> sum) {
+  for (size_t i = 0; i < source.size(); ++i) sum[i] += source[i];
 }
 
 RIGLOOP_VECTORISED void Blend(float tau, std::span<const float> source, std::span<float> target) {

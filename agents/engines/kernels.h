@@ -25,6 +25,12 @@ constexpr float kAdamBeta2 = 0.999F;
 void Adam(const AdamStep& step, std::span<const float> gradient, std::span<float> mean,
           std::span<float> square, std::span<float> parameters);
 
+/// Copies `count` values from `offset` in each of `rows` to the starts of rows `stride` apart.
+void Gather(std::span<const float* const> rows, size_t offset, size_t count, std::span<float> to,
+            size_t stride);
+
+void Add(std::span<const float> source, std::span<float> sum);
+
 /// target += tau (source - target)
 void Blend(float tau, std::span<const float> source, std::span<float> target);
 

@@ -51,6 +51,13 @@ void AddOverrides(CLI::App& app, std::vector<std::string>& overrides) {
       ->allow_extra_args(false);
 }
 
+void AddThreads(CLI::App& app, int& threads) {
+  app.add_option("--threads", threads,
+                 "The most that the learner may use, which is up to 2; the result is the same")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+}
+
 void AddJsonFlag(CLI::App& app, bool& json) {
   app.add_flag("--json", json, "Print one JSON object, and nothing else, on standard output");
 }

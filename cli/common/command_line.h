@@ -30,6 +30,7 @@ void AddCommand(CLI::App& parent, const std::string& name, const std::string& su
 CLI::Option* AddQuantity(CLI::App& app, const std::string& name, std::optional<double>& value,
                          Quantity quantity, const std::string& help);
 void AddOverrides(CLI::App& app, std::vector<std::string>& overrides);
+void AddThreads(CLI::App& app, int& threads);
 void AddJsonFlag(CLI::App& app, bool& json);
 
 /// A file that a command writes, which must not be there yet unless the user says so.

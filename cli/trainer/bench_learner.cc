@@ -21,6 +21,7 @@ struct BenchLearner {
     app.add_option("--batch", batch, "Transitions in each update")->capture_default_str();
     app.add_option("--engine", engine, "auto, fused or torch")->capture_default_str();
     AddQuantity(app, "--seconds", seconds, Quantity::kTime, "How long to measure (2 s)");
+    AddThreads(app, threads);
     AddOverrides(app, overrides);
     server.Declare(app);
     AddJsonFlag(app, json);
@@ -41,7 +42,8 @@ struct BenchLearner {
     const auto time_is_up = [&] {
       return trainer->progress().learned() > 10 && stopwatch.seconds() > seconds.value_or(2);
     };
-    if (trainer->Run(*source, {.interrupted = time_is_up}) == Trainer::Outcome::kNonFinite) {
+    if (trainer->Run(*source, {.interrupted = time_is_up, .threads = threads}) ==
+        Trainer::Outcome::kNonFinite) {
       throw std::runtime_error("the loss became non-finite");
     }
     const double per_update = 1e6 / static_cast<double>(trainer->progress().updates());
@@ -53,6 +55,7 @@ struct BenchLearner {
 
   std::vector<int> hidden{64};
   int layers = 2;
+  int threads = 2;
   int batch = 100;
   std::string engine = "auto";
   std::optional<double> seconds;

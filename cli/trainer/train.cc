@@ -41,6 +41,7 @@ struct Train {
         ->required();
     app.add_option("--seed", seed, "Decides all that is random")->type_name("N");
     app.add_option("--engine", engine, "auto, fused or torch")->type_name("NAME");
+    AddThreads(app, threads);
     AddOverrides(app, overrides);
     CLI::Option* resuming = app.add_flag("--resume", resume, "Carry on from the checkpoint in DIR");
     app.add_flag("--overwrite", overwrite, "Replace a run that is in DIR")->excludes(resuming);
@@ -87,9 +88,9 @@ struct Train {
   }
 
   /// Leaves a policy in the folder, and throws unless the run finished. Returns a rig's timing.
-  static std::optional<v1::Timing> RunTrainer(const Experiment& experiment, Trainer& trainer,
-                                              std::unique_ptr<EpisodeSource> source,
-                                              const RunFolder& folder) {
+  std::optional<v1::Timing> RunTrainer(const Experiment& experiment, Trainer& trainer,
+                                       std::unique_ptr<EpisodeSource> source,
+                                       const RunFolder& folder) const {
     CatchInterrupts();
     ProgressBar bar;
     const auto on_start = [&] {
@@ -102,7 +103,7 @@ struct Train {
                fmt::format("episode {}  return {:.4g}", record.episode(), record.episode_return()));
     };
     const Trainer::Outcome outcome =
-        trainer.Run(*source, {folder.checkpoint(), Interrupted, on_start, on_episode});
+        trainer.Run(*source, {folder.checkpoint(), Interrupted, on_start, on_episode, threads});
     const auto timing =
         source->timing() != nullptr ? std::optional(*source->timing()) : std::nullopt;
     source.reset();
@@ -157,6 +158,7 @@ struct Train {
   std::string out;
   std::optional<std::string> seed, engine, from;
   std::vector<std::string> overrides;
+  int threads = 2;
   bool resume = false;
   bool overwrite = false;
   ServerFlags server;
