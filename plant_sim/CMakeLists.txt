@@ -1,2 +1,3 @@
 rigloop_library(plant_sim
-  PUBLIC rigloop::core)
+  PUBLIC rigloop::core
+  PRIVATE rigloop::runtime ${CMAKE_DL_LIBS})

@@ -11,10 +11,13 @@ struct LinkValues {
   double resistance, torque_constant, back_emf_constant, gear_ratio, gear_efficiency,
       motor_efficiency, hub_damping, hub_inertia, link_inertia, stiffness, link_damping,
       friction_forward, friction_backward, mode2_share, mode2_frequency, mode2_damping_ratio;
+  double friction_per_volt = 0;
+  double gauge_gain = 1;
 };
 
 ParameterSet<LinkValues> DeclareLinkParameters(const Parameters& given) {
   constexpr double kPositive = ParameterSet<LinkValues>::kPositive;
+  constexpr double kAny = std::numeric_limits<double>::infinity();
   return {{{"resistance", &LinkValues::resistance, kPositive},
            {"torque_constant", &LinkValues::torque_constant, kPositive},
            {"back_emf_constant", &LinkValues::back_emf_constant},
@@ -30,7 +33,9 @@ ParameterSet<LinkValues> DeclareLinkParameters(const Parameters& given) {
            {"friction_backward", &LinkValues::friction_backward},
            {"mode2_share", &LinkValues::mode2_share, 0, 0.5},
            {"mode2_frequency", &LinkValues::mode2_frequency, kPositive},
-           {"mode2_damping_ratio", &LinkValues::mode2_damping_ratio}},
+           {"mode2_damping_ratio", &LinkValues::mode2_damping_ratio},
+           {"friction_per_volt", &LinkValues::friction_per_volt, -kAny, kAny, false},
+           {"gauge_gain", &LinkValues::gauge_gain, -kAny, kAny, false}},
           given};
 }
 
@@ -70,6 +75,7 @@ StateSpace LinkDynamics(const LinkValues& p) {
   A(kBend2Rate, kBend2Rate) -= damper2;
   C(0, kHub) = C(1, kBend) = 1;
   C(1, kBend2) = inertia2 * spring2 / p.stiffness;  // The gauge reads the moment at the root.
+  C.row(1) *= p.gauge_gain;
   return model;
 }
 
@@ -94,12 +100,15 @@ class RotaryFlexibleLink final : public Model {
   }
 
   void Step(std::span<const double> inputs, Random& /*random*/) override {
+    const double loaded = friction_per_volt_ * std::abs(inputs[0]);
+    const double forward = std::max(friction_forward_ + loaded, 0.0);
+    const double backward = std::max(friction_backward_ + loaded, 0.0);
     for (int step = 0; step < substeps_; ++step) {
       x_ = A_ * x_ + B_.col(kVolts) * inputs[0];
       // Friction is the torque that would stop the hub, as far as its strength allows. That covers
       // both sliding and sticking, with no chatter.
       const double stopping = -x_[kHubRate] / B_(kHubRate, kTorque);
-      x_ += B_.col(kTorque) * std::clamp(stopping, -friction_forward_, friction_backward_);
+      x_ += B_.col(kTorque) * std::clamp(stopping, -forward, backward);
     }
   }
 
@@ -128,6 +137,7 @@ class RotaryFlexibleLink final : public Model {
     C_ = sampled.C;
     friction_forward_ = values.friction_forward;
     friction_backward_ = values.friction_backward;
+    friction_per_volt_ = values.friction_per_volt;
   }
 
   using StateVector = Eigen::Matrix<double, kLinkStates, 1>;
@@ -140,6 +150,7 @@ class RotaryFlexibleLink final : public Model {
   Eigen::Matrix<double, 2, kLinkStates> C_;
   double friction_forward_ = 0;
   double friction_backward_ = 0;
+  double friction_per_volt_ = 0;
   StateVector x_ = StateVector::Zero();
 };
 

@@ -1,8 +1,12 @@
 #include "proto/model.h"
 
 #include "core/quantity.h"
+#include "plant_sim/dead_time.h"
 #include "plant_sim/equations.h"
+#include "plant_sim/expression_model.h"
 #include "plant_sim/linear_model.h"
+#include "plant_sim/plugin.h"
+#include "plant_sim/transfer_function.h"
 #include "proto/catalogue.h"
 #include "proto/settings.h"
 #include "proto/values.h"
@@ -50,6 +54,51 @@ LinearModelConfig LinearConfigOf(const v1::Model& model) {
   if (model.has_uncertainty()) {
     config.uncertainty = {FromProto(model.uncertainty().h()), FromProto(model.uncertainty().e())};
   }
+  if (given.delay().empty()) return config;
+  if (config.disturbance || config.uncertainty || config.output_coordinates ||
+      !config.initial_state.empty()) {
+    Refuse("state_space.delay",
+           "cannot be combined with [disturbance], [uncertainty], output_coordinates or "
+           "initial_state");
+  }
+  config.state_space = Within("state_space", [&] {
+    RequireShapes(config.state_space, model.inputs_size(), model.outputs_size());
+    return WithDeadTime(config.state_space, ToVector(given.delay()), model.sample_time());
+  });
+  return config;
+}
+
+StateSpace TransferFunctionsOf(const v1::Model& model, const Ports& ports) {
+  const auto channel = [](const char* key, const std::vector<Channel>& all,
+                          const std::string& name) {
+    if (name.empty() && all.size() > 1) Refuse(key, "is needed, since the model has several");
+    return name.empty() ? 0 : RequireChannel(key, all, name);
+  };
+  std::vector<TransferFunction> entries;
+  for (const v1::TransferFunction& given : model.transfer_function()) {
+    entries.push_back(Within(IndexedKey("transfer_function", entries.size()), [&] {
+      return TransferFunction{FromProto(given.domain()),
+                              ToVector(given.numerator()),
+                              ToVector(given.denominator()),
+                              given.delay(),
+                              channel("input", ports.inputs, given.input()),
+                              channel("output", ports.outputs, given.output())};
+    }));
+  }
+  return Within("transfer_function", [&] { return Realise(entries, ports); });
+}
+
+ExpressionModelConfig ExpressionsOf(const v1::Nonlinear& given) {
+  ExpressionModelConfig config{.domain = FromProto(given.domain())};
+  if (given.has_substeps()) config.substeps = given.substeps();
+  for (const auto& signal : given.signals())
+    config.signals.push_back({signal.name(), signal.value()});
+  for (const auto& output : given.outputs())
+    config.outputs.push_back({output.name(), output.value()});
+  for (const auto& state : given.states()) {
+    config.states.push_back({state.name(), state.change()});
+    config.initial_state.push_back(FromProto(state.initial()));
+  }
   return config;
 }
 
@@ -58,13 +107,24 @@ std::unique_ptr<Model> DynamicsOf(const v1::Model& model, const Ports& ports) {
   for (const auto& parameter : model.parameters()) {
     parameters[parameter.name()] = FromProto(parameter.value());
   }
-  if (model.has_state_space() == model.has_equations()) {
-    Refuse("state_space", "a model needs either [state_space] or `equations`, and not both");
+  const std::array kinds{model.has_state_space(), !model.transfer_function().empty(),
+                         model.has_nonlinear(), model.has_equations(), model.has_plugin()};
+  if (std::ranges::count(kinds, true) != 1) {
+    Refuse("state_space",
+           "a model needs exactly one of [state_space], [transfer_function], [nonlinear], "
+           "`equations` and `plugin`");
   }
   if (model.has_state_space()) return MakeLinearModel(ports, LinearConfigOf(model), parameters);
   if (model.has_disturbance() || model.has_uncertainty()) {
     Refuse(model.has_disturbance() ? "disturbance" : "uncertainty", "needs a [state_space]");
   }
+  if (!model.transfer_function().empty()) {
+    return MakeLinearModel(ports, {TransferFunctionsOf(model, ports)}, parameters);
+  }
+  if (model.has_nonlinear()) {
+    return MakeExpressionModel(ports, ExpressionsOf(model.nonlinear()), parameters);
+  }
+  if (model.has_plugin()) return MakePluginModel(model.plugin(), ports, parameters);
   return MakeFromEquations(model.equations(), ports, parameters);
 }
 

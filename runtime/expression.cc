@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <numbers>
 
 #include "core/error.h"
@@ -12,11 +13,17 @@
 namespace rigloop {
 namespace {
 
+double Negative(double x) { return -x; }
+double Unchanged(double x) { return x; }
+
 /// Replaces muParser's own functions, so that the language does not change with its version.
 void DefineLanguage(mu::Parser& parser) {
   using std::numbers::pi;
   parser.ClearFun();
   parser.ClearConst();
+  parser.ClearInfixOprt();
+  parser.DefineInfixOprt("-", Negative);
+  parser.DefineInfixOprt("+", Unchanged);
   parser.DefineConst("pi", pi);
   parser.DefineConst("deg", pi / 180);
   parser.DefineFun(
@@ -71,6 +78,48 @@ bool HasLoneEquals(std::string_view text) {
   return false;
 }
 
+const mu::Parser& Language() {
+  static const mu::Parser language = [] {
+    mu::Parser parser;
+    DefineLanguage(parser);
+    return parser;
+  }();
+  return language;
+}
+
+Postfix::Step OperatorStep(mu::ECmdCode code) {
+  using Step = Postfix::Step;
+  // clang-format off
+  static const std::map<mu::ECmdCode, Step> steps{
+      {mu::cmLE, Step::Call("<=", +[](double a, double b) -> double { return a <= b; })},
+      {mu::cmGE, Step::Call(">=", +[](double a, double b) -> double { return a >= b; })},
+      {mu::cmNEQ, Step::Call("!=", +[](double a, double b) -> double { return a != b; })},
+      {mu::cmEQ, Step::Call("==", +[](double a, double b) -> double { return a == b; })},
+      {mu::cmLT, Step::Call("<", +[](double a, double b) -> double { return a < b; })},
+      {mu::cmGT, Step::Call(">", +[](double a, double b) -> double { return a > b; })},
+      {mu::cmLAND, Step::Call("&&", +[](double a, double b) -> double { return a != 0 && b != 0; })},
+      {mu::cmLOR, Step::Call("||", +[](double a, double b) -> double { return a != 0 || b != 0; })},
+      {mu::cmADD, Step::Call("+", +[](double a, double b) { return a + b; })},
+      {mu::cmSUB, Step::Call("-", +[](double a, double b) { return a - b; })},
+      {mu::cmMUL, Step::Call("*", +[](double a, double b) { return a * b; })},
+      {mu::cmDIV, Step::Call("/", +[](double a, double b) { return a / b; })},
+      {mu::cmPOW, Step::Call("pow", +[](double a, double b) { return std::pow(a, b); })},
+      {mu::cmENDIF, Step::Call("?", +[](double test, double a, double b) { return test != 0 ? a : b; })}};
+  // clang-format on
+  return steps.at(code);
+}
+
+Postfix::Step FunctionStep(const mu::SToken& token) {
+  const auto function = reinterpret_cast<void (*)()>(token.Fun.cb._pRawFun);
+  for (const auto& [name, callback] : Language().GetFunDef()) {
+    if (callback.GetAddr() == reinterpret_cast<void*>(function)) {
+      return {.name = name, .arguments = token.Fun.argc, .function = function};
+    }
+  }
+  const bool negates = function == reinterpret_cast<void (*)()>(Negative);
+  return negates ? Postfix::Step::Call("-", Negative) : Postfix::Step::Call("+", Unchanged);
+}
+
 }  // namespace
 
 struct Expression::Parsed {
@@ -119,6 +168,48 @@ double Expression::Evaluate(Signals signals) const {
   return parser.Eval();
 }
 
+Postfix Expression::ToPostfix() const {
+  if (!parsed_) return {{{.slot = slot_, .constant = constant_}}};
+  std::vector<Postfix::Step> steps;
+  for (const mu::SToken* token = parsed_->parser.GetByteCode().GetBase(); token->Cmd != mu::cmEND;
+       ++token) {
+    const auto signal = [&] {
+      return Postfix::Step{.slot = parsed_->slots[token->Val.ptr - parsed_->values.data()]};
+    };
+    switch (token->Cmd) {
+      case mu::cmIF:  // Both branches are computed, and cmENDIF chooses.
+      case mu::cmELSE:
+        break;
+      case mu::cmVAL:
+        steps.push_back({.constant = token->Val.data2});
+        break;
+      case mu::cmVAR:
+        steps.push_back(signal());
+        break;
+      case mu::cmVARMUL:
+        steps.insert(steps.end(),
+                     {signal(), {.constant = token->Val.data}, OperatorStep(mu::cmMUL)});
+        if (token->Val.data2 == 0) break;
+        steps.insert(steps.end(), {{.constant = token->Val.data2}, OperatorStep(mu::cmADD)});
+        break;
+      case mu::cmVARPOW2:
+      case mu::cmVARPOW3:
+      case mu::cmVARPOW4:
+        steps.push_back(signal());
+        for (int power = mu::cmVARPOW2; power <= token->Cmd; ++power) {
+          steps.insert(steps.end(), {signal(), OperatorStep(mu::cmMUL)});
+        }
+        break;
+      case mu::cmFUNC:
+        steps.push_back(FunctionStep(*token));
+        break;
+      default:
+        steps.push_back(OperatorStep(token->Cmd));
+    }
+  }
+  return {steps};
+}
+
 std::vector<Expression> CompileAll(std::string_view key, const std::vector<std::string>& texts,
                                    const SignalTable& table) {
   std::vector<Expression> expressions;
@@ -130,12 +221,7 @@ std::vector<Expression> CompileAll(std::string_view key, const std::vector<std::
 }
 
 void RequireFreeName(const std::string& name) {
-  static const mu::Parser language = [] {
-    mu::Parser parser;
-    DefineLanguage(parser);
-    return parser;
-  }();
-  if (language.GetFunDef().contains(name) || language.GetConst().contains(name)) {
+  if (Language().GetFunDef().contains(name) || Language().GetConst().contains(name)) {
     Refuse("", "'{}' is a function or constant of expressions; choose another name", name);
   }
 }

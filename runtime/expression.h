@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/signals.h"
+#include "runtime/postfix.h"
 
 namespace rigloop {
 
@@ -23,6 +24,9 @@ class Expression {
     if (parsed_) return Evaluate(signals);
     return slot_ < 0 ? constant_ : signals[slot_];
   }
+
+  /// The same arithmetic, in a form that threads can share and other languages can be written from.
+  Postfix ToPostfix() const;
 
  private:
   struct Parsed;

@@ -4,6 +4,7 @@
 #include <boost/asio/signal_set.hpp>
 
 #include "cli/common/commands.h"
+#include "plant_sim/plugin.h"
 #include "proto/rig.h"
 #include "server/rpc/server.h"
 
@@ -26,6 +27,7 @@ struct Serve {
 
   void Run() {
     if (rigs.empty() && !overrides.empty()) Refuse("--set", "changes a rig, but none is named");
+    LoadPlugins();
     for (const std::string& name : rigs) {
       ServerOptions::Rig& rig = options.rigs.emplace_back();
       rig.sources = LoadRig(name, overrides, rig.settings);

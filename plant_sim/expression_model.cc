@@ -1,0 +1,89 @@
+#include "plant_sim/expression_model.h"
+
+#include <array>
+
+#include "plant_sim/nonlinear_model.h"
+#include "runtime/expression.h"
+
+namespace rigloop {
+namespace {
+
+constexpr int kMostModelNames = 1024;
+
+/// Lays out [sample_time; x; u; p; signals], and computes results from that.
+struct ModelFormulas {
+  void operator()(const double* x, const double* u, const double* p, double* result) const {
+    std::array<double, kMostModelNames> values;  // NOLINT(*-member-init): filled below.
+    values[0] = sample_time_s;
+    double* next =
+        std::copy_n(p, parameters, std::copy_n(u, inputs, std::copy_n(x, states, &values[1])));
+    for (const Postfix& signal : signals) *next++ = signal(values);
+    for (const Postfix& formula : results) *result++ = formula(values);
+  }
+
+  double sample_time_s;
+  size_t states, inputs, parameters;
+  std::vector<Postfix> signals;
+  std::vector<Postfix> results;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> MakeExpressionModel(const Ports& ports, const ExpressionModelConfig& config,
+                                           const Parameters& parameters) {
+  if (std::ssize(config.states) > limits::kStates) {
+    Refuse("nonlinear.states", "has {} entries; the limit is {}", config.states.size(),
+           limits::kStates);
+  }
+  SignalTable table;
+  const auto declare = [&](std::string_view section, const std::string& name) {
+    Within(JoinKeys(section, name), [&] {
+      RequireFreeName(name);
+      if (table.Add(name) == kMostModelNames)
+        Refuse("", "is past the limit of {} names", kMostModelNames);
+    });
+  };
+  const auto compile = [&](std::string_view section,
+                           const ExpressionModelConfig::Formula& formula) {
+    return Expression(JoinKeys(section, formula.name), formula.text, table).ToPostfix();
+  };
+
+  NonlinearEquations equations{config.domain, config.substeps, config.initial_state};
+  table.Add("sample_time");
+  for (const auto& state : config.states) declare("nonlinear.states", state.name);
+  for (const Channel& input : ports.inputs) declare("inputs", input.name);
+  for (const auto& [name, range] : parameters) {
+    declare("parameters", name);
+    equations.parameters.push_back(range);
+  }
+  ModelFormulas change{ports.sample_time_s, config.states.size(), ports.inputs.size(),
+                       parameters.size()};
+  for (const auto& signal : config.signals) {
+    change.signals.push_back(compile("nonlinear.signals", signal));
+    declare("nonlinear.signals", signal.name);
+  }
+  ModelFormulas measure = change;
+  for (const auto& state : config.states)
+    change.results.push_back(compile("nonlinear.states", state));
+  for (const auto& output : config.outputs) {
+    if (IndexOf(ports.outputs, output.name)) continue;
+    Refuse("nonlinear.outputs." + output.name, "is not an output of the model; {}",
+           Suggest(output.name, NamesOf(ports.outputs)));
+  }
+  for (const Channel& output : ports.outputs) {
+    const auto given =
+        std::ranges::find(config.outputs, output.name, &ExpressionModelConfig::Formula::name);
+    if (given == config.outputs.end() && !table.Find(output.name)) {
+      Refuse("nonlinear.outputs", "needs an expression for {}, since no state has that name",
+             output.name);
+    }
+    measure.results.push_back(
+        compile("nonlinear.outputs",
+                {output.name, given == config.outputs.end() ? output.name : given->text}));
+  }
+  equations.change = std::move(change);
+  equations.measure = std::move(measure);
+  return MakeNonlinearModel(ports, std::move(equations));
+}
+
+}  // namespace rigloop

@@ -1,0 +1,185 @@
+#include "plant_sim/nonlinear_model.h"
+
+#include <Eigen/LU>
+#include <cmath>
+
+#include "core/error.h"
+#include "core/runge_kutta.h"
+#include "runtime/estimator.h"
+
+namespace rigloop {
+namespace {
+
+using VectorFunction = std::function<Vector(const Vector&)>;
+
+Matrix JacobianOf(const VectorFunction& function, const Vector& at) {
+  Matrix jacobian(function(at).size(), at.size());
+  for (Eigen::Index j = 0; j < at.size(); ++j) {
+    const Vector step = Vector::Unit(at.size(), j) * 1e-6 * std::max(std::abs(at[j]), 0.1);
+    jacobian.col(j) = (function(at + step) - function(at - step)) / (2 * step[j]);
+  }
+  return jacobian;
+}
+
+/// Damped Newton steps of least norm, so that spare unknowns stay where they are.
+std::optional<Vector> RootNear(const VectorFunction& function, Vector point) {
+  for (int iteration = 0; iteration < 100; ++iteration) {
+    Matrix J = JacobianOf(function, point);
+    const Vector per_row = (J.rowwise().norm().array() + 1e-12).inverse();
+    J = per_row.asDiagonal() * J;
+    const auto miss = [&](const Vector& at) -> Vector {
+      return per_row.cwiseProduct(function(at));
+    };
+    const Vector left = miss(point);
+    if (left.norm() <= 1e-11 * (1 + point.norm())) return point;
+    const Matrix gram = J * J.transpose() + 1e-14 * Matrix::Identity(J.rows(), J.rows());
+    Vector step = J.transpose() * gram.lu().solve(left);
+    for (int halvings = 0; !(miss(point - step).norm() < left.norm()); step /= 2) {
+      if (++halvings > 30) return std::nullopt;
+    }
+    point -= step;
+  }
+  return std::nullopt;
+}
+
+Vector MiddlesOf(const std::vector<Range>& ranges) {
+  Vector middles(ranges.size());
+  std::ranges::transform(ranges, middles.begin(), &Range::middle);
+  return middles;
+}
+
+/// What every clone shares. A point is [x; u].
+struct NonlinearDescription {
+  /// [dx/dt or x+ - x; y]
+  Vector Evaluate(const Vector& point, const Vector& p) const {
+    Vector result(states() + ports.output_count());
+    equations.change(point.data(), &point[states()], p.data(), result.data());
+    equations.measure(point.data(), &point[states()], p.data(), &result[states()]);
+    if (equations.domain == Domain::kDiscrete) result.head(states()) -= point.head(states());
+    return result;
+  }
+
+  Vector InitialPoint() const {
+    Vector point(states() + ports.input_count());
+    return (point << MiddlesOf(equations.initial_state), OffsetsOf(ports.inputs)).finished();
+  }
+
+  Vector RestingPoint(double tracked, const Vector& p) const {
+    const auto balance = [&](const Vector& point) -> Vector {
+      Vector all = Evaluate(point, p);
+      all[states()] = all[states() + ports.tracked] - tracked;
+      return all.head(states() + 1);
+    };
+    if (const auto root = RootNear(balance, InitialPoint())) return *root;
+    Refuse("", "found no constant input that holds {} at {:g}; give an initial state nearer to it",
+           ports.outputs[ports.tracked].name, tracked);
+  }
+
+  Matrix Jacobian(const Vector& at) const {
+    const Vector p = MiddlesOf(equations.parameters);
+    return JacobianOf([&](const Vector& point) { return Evaluate(point, p); }, at);
+  }
+
+  /// Enough that the fastest mode at the initial state moves by a quarter in each.
+  int Substeps() const {
+    const Matrix A =
+        Jacobian(InitialPoint()).topLeftCorner(states(), states()) * ports.sample_time_s;
+    Matrix power = A;
+    for (int squarings = 0; squarings < 3; ++squarings) power = power * power;
+    const double fastest = std::pow(power.norm(), 1.0 / 8);
+    return static_cast<int>(
+        std::clamp(std::isnan(fastest) ? 0 : std::ceil(4 * fastest), 4.0, 1000.0));
+  }
+
+  Eigen::Index states() const { return std::ssize(equations.initial_state); }
+
+  Ports ports;
+  NonlinearEquations equations;
+};
+
+class NonlinearModel final : public Model {
+ public:
+  explicit NonlinearModel(NonlinearDescription description)
+      : shared_(std::make_shared<const NonlinearDescription>(std::move(description))),
+        substeps_(shared_->equations.substeps.value_or(shared_->Substeps())),
+        x_(MiddlesOf(shared_->equations.initial_state)),
+        u_(OffsetsOf(shared_->ports.inputs)),
+        p_(MiddlesOf(shared_->equations.parameters)) {}
+
+  std::unique_ptr<Model> Clone() const override { return std::make_unique<NonlinearModel>(*this); }
+
+  void Reset(Random& random, std::optional<double> rest) override {
+    const NonlinearEquations& equations = shared_->equations;
+    for (int i = 0; i < p_.size(); ++i) p_[i] = equations.parameters[i].Draw(random);
+    const Vector point = rest ? shared_->RestingPoint(*rest, p_) : shared_->InitialPoint();
+    u_ = point.tail(u_.size());
+    for (int i = 0; i < x_.size(); ++i)
+      x_[i] = rest ? point[i] : equations.initial_state[i].Draw(random);
+  }
+
+  void RestingInputs(std::span<double> inputs) const override {
+    std::copy(u_.begin(), u_.end(), inputs.begin());
+  }
+
+  void Step(std::span<const double> inputs, Random& /*random*/) override {
+    std::ranges::copy(inputs, u_.begin());
+    if (shared_->equations.domain == Domain::kDiscrete) {
+      x_ = Change(x_);
+      return;
+    }
+    const double h = shared_->ports.sample_time_s / substeps_;
+    const auto rates = [this](const StackVector& x) { return Change(x); };
+    for (int step = 0; step < substeps_; ++step) x_ = RungeKuttaStep(rates, StackVector(x_), h);
+  }
+
+  std::span<double> State() override { return {x_.data(), static_cast<size_t>(x_.size())}; }
+
+  void Measure(std::span<double> outputs) const override {
+    shared_->equations.measure(x_.data(), u_.data(), p_.data(), outputs.data());
+  }
+
+  StateSpace Linearise() const override {
+    const auto& [ports, equations] = *shared_;
+    const Eigen::Index n = x_.size();
+    const Eigen::Index m = u_.size();
+    const Eigen::Index p = ports.output_count();
+    const Vector nominal = MiddlesOf(equations.parameters);
+    const Vector rest = shared_->RestingPoint(ports.outputs[ports.tracked].offset, nominal);
+    RequireOffsets(ports.inputs, rest.tail(m));
+    RequireOffsets(ports.outputs, shared_->Evaluate(rest, nominal).tail(p));
+    Matrix J = shared_->Jacobian(rest);
+    if (!J.allFinite()) Refuse("", "the equations have no derivative at the channels' offsets");
+    if (equations.domain == Domain::kDiscrete) J.diagonal().head(n).array() += 1;
+    return {equations.domain, J.topLeftCorner(n, n), J.topRightCorner(n, m),
+            J.bottomLeftCorner(p, n), J.bottomRightCorner(p, m)};
+  }
+
+ private:
+  StackVector Change(const StackVector& x) const {
+    StackVector change(x.size());
+    shared_->equations.change(x.data(), u_.data(), p_.data(), change.data());
+    return change;
+  }
+
+  /// A design acts about the offsets, so they must be where the plant rests.
+  static void RequireOffsets(const std::vector<Channel>& channels, const Vector& resting) {
+    for (int i = 0; i < resting.size(); ++i) {
+      if (std::abs(channels[i].offset - resting[i]) <= 0.01 * std::abs(resting[i]) + 1e-6) continue;
+      Refuse("",
+             "with the tracked output at its offset, {0} rests at {1:.6g}; give {0} that offset",
+             channels[i].name, resting[i]);
+    }
+  }
+
+  std::shared_ptr<const NonlinearDescription> shared_;
+  int substeps_;
+  Vector x_, u_, p_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> MakeNonlinearModel(const Ports& ports, NonlinearEquations equations) {
+  return std::make_unique<NonlinearModel>(NonlinearDescription{ports, std::move(equations)});
+}
+
+}  // namespace rigloop

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "core/ports.h"
+#include "plant_sim/model.h"
+
+namespace rigloop {
+
+/// x' = change(x, u, p), the derivative or the next state, and y = measure(x, u, p).
+struct NonlinearEquations {
+  /// Must not allocate or keep state: any thread may call it.
+  using Function =
+      std::function<void(const double* x, const double* u, const double* p, double* result)>;
+
+  Domain domain = Domain::kContinuous;
+  std::optional<int> substeps;  // Of fourth-order Runge-Kutta.
+  std::vector<Range> initial_state;
+  std::vector<Range> parameters;
+  Function change, measure;
+};
+
+/// Finds equilibria by Newton's method from the initial state, and linearises by differences.
+std::unique_ptr<Model> MakeNonlinearModel(const Ports& ports, NonlinearEquations equations);
+
+}  // namespace rigloop
