@@ -7,7 +7,9 @@ rigloop_library(cli_client FROM client/
 
 rigloop_program(rigloop FROM rigloop/ LIBRARIES rigloop::cli_client rigloop::emulator)
 rigloop_program(rigloop-server FROM server/ LIBRARIES rigloop::cli rigloop::server)
-add_custom_target(programs DEPENDS rigloop rigloop-server hil-emulator comedi-emulator)
+rigloop_program(rigloop-identify FROM identifier/ LIBRARIES rigloop::cli rigloop::identification)
+add_custom_target(programs DEPENDS rigloop rigloop-server rigloop-identify
+                                   hil-emulator comedi-emulator)
 if(RIGLOOP_TRAINER)
   rigloop_program(rigloop-train FROM trainer/ LIBRARIES rigloop::cli_client rigloop::agents)
   add_dependencies(programs rigloop-train)

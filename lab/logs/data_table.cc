@@ -8,9 +8,8 @@
 #include "core/file.h"
 
 namespace rigloop {
-namespace {
 
-void ConvertToSi(Column& column) {
+void Column::ConvertToSi() {
   constexpr double kDegrees = 180 / std::numbers::pi;
   static const std::map<std::string, std::pair<const char*, double>> conversions{
       {"deg", {"rad", kDegrees}},
@@ -24,15 +23,21 @@ void ConvertToSi(Column& column) {
       {"milliseconds", {"s", 1e3}},
       {"us", {"s", 1e6}},
       {"µs", {"s", 1e6}},
+      {"ns", {"s", 1e9}},
+      {"sec", {"s", 1}},
+      {"seconds", {"s", 1}},
+      {"radians", {"rad", 1}},
       {"min", {"s", 1.0 / 60}},
       {"mv", {"V", 1e3}}};
-  const auto found = conversions.find(boost::to_lower_copy(column.unit));
+  const auto found = conversions.find(boost::to_lower_copy(unit));
   if (found == conversions.end()) return;
-  column.unit = found->second.first;
-  for (double& value : column.values) value /= found->second.second;
+  unit = found->second.first;
+  for (double& value : values) value /= found->second.second;
 }
 
-}  // namespace
+void Column::RequireWhole() const {
+  if (!fault.empty()) Refuse("", "{}", fault);
+}
 
 std::optional<size_t> DataTable::Find(std::string_view name) const {
   std::optional<size_t> found;
@@ -54,7 +59,10 @@ std::string DataTable::PlaceOf(size_t row) const {
 
 DataTable ReadDataTable(const std::filesystem::path& path) {
   DataTable table = ParseTextTable(path.string(), ReadFile(path));
-  for (Column& column : table.columns) ConvertToSi(column);
+  for (Column& column : table.columns) {
+    column.RequireWhole();
+    column.ConvertToSi();
+  }
   return table;
 }
 

@@ -1,233 +1,228 @@
-#include <csv.h>
-
 #include <algorithm>
 #include <array>
 #include <boost/algorithm/string.hpp>
+#include <cmath>
 #include <set>
 #include <span>
 
 #include "core/error.h"
 #include "core/quantity.h"
 #include "lab/logs/data_table.h"
+#include "lab/logs/text_cells.h"
 
 namespace rigloop {
 namespace {
 
-using Cells = std::vector<std::string>;
-
-/// In order of preference. A space stands for any run of spaces and tabs.
-constexpr std::array kSeparators{';', '\t', ',', '|', ' '};
+constexpr std::array kSeparators{';', '\t', ',', '|', ' '};  // In order of preference.
 constexpr size_t kLinesSampled = 500;
 constexpr size_t kMostColumns = 4096;
+constexpr size_t kMostValues = 32'000'000;
 
-struct Line {
-  int number;
-  std::string_view text;
-  bool comment;
-};
+bool IsValue(const std::string& cell) { return NumberIn(cell) || ClockTimeIn(cell); }
 
-/// The lines that hold anything but separators, without their comment marks.
-std::vector<Line> LinesOf(std::string_view text) {
-  std::vector<Line> lines;
-  for (int number = 1; !text.empty(); ++number) {
-    const auto* const end =
-        std::find_if(text.begin(), text.end(), [](char c) { return c == '\n' || c == '\r'; });
-    std::string_view line(text.begin(), end);
-    text.remove_prefix(line.size());
-    text.remove_prefix(std::min<size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
-    const size_t first = line.find_first_not_of(" \t,;|\"");
-    if (first == std::string_view::npos) continue;
-    const std::string_view start = line.substr(line.find_first_not_of(" \t"));
-    // "#N/A" is a spreadsheet's missing value.
-    const bool comment = (start.starts_with('#') && !start.starts_with("#N/A")) ||
-                         start.starts_with('%') || start.starts_with("//");
-    if (comment) line.remove_prefix(std::min(line.find_first_not_of("#%/ \t"), line.size()));
-    lines.push_back({number, line, comment});
-  }
-  return lines;
-}
-
-class CellSplitter {
- public:
-  explicit CellSplitter(char separator) : separator_(separator) {
-    csv_init(&parser_, 0);
-    csv_set_delim(&parser_, separator);
-  }
-  CellSplitter(const CellSplitter&) = delete;
-  CellSplitter& operator=(const CellSplitter&) = delete;
-  ~CellSplitter() { csv_free(&parser_); }
-
-  /// Without the empty cells that trailing separators make. Valid until the next call.
-  Cells& operator()(std::string_view line) {
-    cells_.clear();
-    if (separator_ == ' ') line = spaced_ = boost::replace_all_copy(std::string(line), "\t", " ");
-    const auto add = [](void* cell, size_t size, void* cells) {
-      static_cast<Cells*>(cells)->emplace_back(static_cast<const char*>(cell), size);
-    };
-    csv_parse(&parser_, line.data(), line.size(), add, nullptr, &cells_);
-    csv_fini(&parser_, add, nullptr, &cells_);
-    if (separator_ == ' ') std::erase(cells_, "");
-    while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
-    return cells_;
-  }
-
- private:
-  char separator_;
-  csv_parser parser_{};
-  std::string spaced_;
-  Cells cells_;
-};
-
-std::optional<double> NumberIn(std::string_view cell) {
-  if (const auto plain = ParseNumber(cell)) return plain;
-  std::string text = boost::trim_copy(boost::replace_all_copy(std::string(cell), "−", "-"));
-  std::ranges::replace(text, ',', '.');
-  return ParseNumber(text);
-}
-
-bool AllNumbers(const Cells& cells) {
-  return !cells.empty() &&
-         std::ranges::all_of(cells, [](const auto& cell) { return NumberIn(cell).has_value(); });
-}
-
-/// The separator under which the most lines are rows of numbers.
-char SeparatorOf(std::span<const Line> lines) {
+/// The separator that sets the most numbers apart, and leaves the least text between them.
+char SeparatorOf(std::span<const TextLine> lines) {
   char best = ',';
-  std::pair<size_t, bool> best_score;
+  double best_score = 0;
   for (const char separator : kSeparators) {
     CellSplitter split(separator);
-    std::pair<size_t, bool> score;  // Rows, and whether it parts anything.
-    bool lone_heading = false;
-    for (const Line& line : lines.first(std::min(lines.size(), kLinesSampled))) {
+    double score = 0;
+    for (const TextLine& line : lines) {
       if (line.comment) continue;
-      const Cells& cells = split(line.text);
-      if (AllNumbers(cells)) {
-        score = {score.first + 1, score.second || cells.size() > 1};
-      } else if (score.first == 0) {
-        lone_heading = cells.size() == 1;
-      }
+      const Cells& cells = split(line.text.substr(0, 64 * kMostColumns));
+      const auto values = static_cast<double>(std::ranges::count_if(cells, IsValue));
+      if (values > 0) score += values - (static_cast<double>(cells.size()) - values) / 4;
     }
-    // "1,5" under a heading of one cell is one number with a decimal comma.
-    if (separator == ',' && lone_heading) score.second = false;
     if (score > best_score) std::tie(best, best_score) = std::pair(separator, score);
   }
   return best;
 }
 
+/// Which cells are numbers in a typical row: the middle one of those that hold any.
+std::vector<bool> TypicalRow(std::span<const TextLine> lines, CellSplitter& split) {
+  std::vector<std::vector<bool>> rows;
+  for (const TextLine& line : lines) {
+    if (line.comment) continue;
+    std::vector<bool> values;
+    for (const std::string& cell : split(line.text)) values.push_back(IsValue(cell));
+    if (std::ranges::count(values, true) > 0) rows.push_back(std::move(values));
+  }
+  std::ranges::stable_sort(rows, {}, [](const auto& row) { return std::ranges::count(row, true); });
+  return rows.empty() ? std::vector<bool>() : rows[rows.size() / 2];
+}
+
+/// A row with a bad value is still data, so that it is reported and not taken for a heading.
+bool LooksLikeData(const Cells& cells, const std::vector<bool>& typical) {
+  int values = 0;
+  int words = 0;
+  for (size_t i = 0; i < std::min(cells.size(), typical.size()); ++i) {
+    if (!typical[i] || MarksMissing(cells[i])) continue;
+    ++(IsValue(cells[i]) ? values : words);
+  }
+  return values > words;
+}
+
 bool IsUnit(const std::string& cell) {
   static const std::set<std::string> units{
-      "",    "-",       "s",   "sec",    "seconds", "ms",   "msec",  "milliseconds",
-      "us",  "µs",      "min", "v",      "mv",      "volt", "volts", "a",
-      "rad", "radians", "deg", "degree", "degrees", "°",    "rad/s", "deg/s",
-      "°/s", "rpm",     "m",   "m/s",    "n",       "nm",   "%",     "°c"};
+      "",        "-",  "s",     "sec",   "seconds", "ms",   "msec", "milliseconds", "us",  "µs",
+      "min",     "v",  "mv",    "volt",  "volts",   "a",    "rad",  "radians",      "deg", "degree",
+      "degrees", "°",  "rad/s", "deg/s", "°/s",     "rpm",  "m",    "m/s",          "n",   "nm",
+      "%",       "°c", "mm",    "ma",    "k",       "degc", "bar",  "pa",           "kpa", "w"};
   return cell.starts_with('[') || cell.starts_with('(') ||
          units.contains(boost::to_lower_copy(cell));
+}
+
+bool IsUnitRow(const Cells& cells) {
+  return 2 * std::ranges::count_if(cells, IsUnit) > std::ssize(cells);
 }
 
 std::string Unbracketed(const std::string& text) {
   return boost::trim_copy_if(text, boost::is_any_of("[]() "));
 }
 
-/// Takes "theta (deg)", "theta[deg]" and "theta_deg" apart.
-void NameColumn(const std::string& heading, Column& column) {
-  const size_t open = heading.find_last_of("([");
+/// Takes "theta (deg)", "theta[deg]", "theta / deg" and "theta_deg" apart.
+void NameColumn(std::string heading, Column& column) {
+  boost::replace_all(heading, "\u00a0", " ");
+  boost::trim(heading);
   column.name = heading;
-  if (open != std::string::npos && open > 0 && (heading.ends_with(')') || heading.ends_with(']'))) {
-    const std::string unit = Unbracketed(heading.substr(open));
+  const bool bracketed = heading.ends_with(')') || heading.ends_with(']');
+  const size_t open = bracketed ? heading.find_last_of("([") : heading.rfind(" / ");
+  if (open != std::string::npos && open > 0) {
+    const std::string unit = Unbracketed(heading.substr(open + (bracketed ? 0 : 3)));
     if (ParseNumber(unit)) return;  // An index, as in y(1).
     column.name = boost::trim_copy(heading.substr(0, open));
     column.unit = unit;
-  } else if (boost::iends_with(heading, "_deg") || boost::iends_with(heading, "_ms")) {
-    column.unit = heading.substr(heading.rfind('_') + 1);
+    return;
+  }
+  for (const std::string unit : {"deg", "ms", "us"}) {
+    if (boost::iends_with(heading, "_" + unit)) column.unit = unit;
   }
 }
 
-/// Names and units come from the last rows above the data that have a cell for each column.
-void ReadHeader(std::span<const Line> above, CellSplitter& split, DataTable& table) {
+/// The rows of `lines` that have a cell for each column.
+std::vector<Cells> HeadingRows(std::span<const TextLine> lines, bool comments, CellSplitter& split,
+                               size_t width) {
   std::vector<Cells> rows;
-  for (const bool comments : {false, true}) {
-    for (const Line& line : above) {
-      if (line.comment != comments) continue;
-      Cells cells = split(line.text);
-      for (size_t i = 1; i < cells.size() && cells.size() > table.columns.size(); ++i) {
-        if (!cells[i].starts_with('(') && !cells[i].starts_with('[')) continue;
-        cells[i - 1] += cells[i];  // A space parted a name from its unit.
-        cells.erase(cells.begin() + static_cast<int>(i--));
-      }
-      if (!rows.empty() && std::ranges::all_of(cells, IsUnit))
-        cells.resize(std::max(cells.size(), table.columns.size()));
-      if (cells.size() == table.columns.size()) rows.push_back(std::move(cells));
+  for (const TextLine& line : lines) {
+    if (line.comment != comments) continue;
+    Cells cells = split(line.text);
+    for (size_t i = 1; i < cells.size() && cells.size() > width; ++i) {
+      if (!cells[i].starts_with('(') && !cells[i].starts_with('[')) continue;
+      cells[i - 1] += cells[i];  // A space parted a name from its unit.
+      cells.erase(cells.begin() + static_cast<int>(i--));
     }
-    if (!rows.empty()) break;
+    if (!rows.empty() && cells.size() < width && IsUnitRow(cells)) cells.resize(width);
+    if (cells.size() == width) rows.push_back(std::move(cells));
   }
+  return rows;
+}
+
+/// Names and units come from the last rows above the data that fit it.
+void ReadHeader(std::span<const TextLine> above, CellSplitter& split, DataTable& table) {
+  std::vector<Cells> rows = HeadingRows(above, false, split, table.columns.size());
+  if (rows.empty()) rows = HeadingRows(above, true, split, table.columns.size());
   if (rows.empty()) return;
-  const bool unit_row = rows.size() > 1 && std::ranges::any_of(rows.back(), IsUnit) &&
-                        2 * std::ranges::count_if(rows.back(), IsUnit) > std::ssize(rows.back());
+  const bool unit_row = rows.size() > 1 && IsUnitRow(rows.back());
   for (size_t i = 0; i < table.columns.size(); ++i) {
     NameColumn(rows[rows.size() - (unit_row ? 2 : 1)][i], table.columns[i]);
     if (unit_row && !rows.back()[i].empty()) table.columns[i].unit = Unbracketed(rows.back()[i]);
   }
 }
 
-/// A row with a missing value is still data, so that it is reported and not taken for a heading.
-bool StartsData(const Cells& cells) {
-  const auto numbers =
-      std::ranges::count_if(cells, [](const auto& cell) { return NumberIn(cell).has_value(); });
-  const auto missing = std::ranges::count_if(cells, [](const auto& cell) {
-    return cell.empty() || boost::iequals(cell, "nan") || boost::iends_with(cell, "inf") ||
-           boost::iends_with(cell, "n/a") || boost::iequals(cell, "na");
-  });
-  return numbers > 0 && numbers + missing == std::ssize(cells);
+/// That of a typical row, or of the heading if the last columns are mostly empty.
+size_t WidthOf(std::span<const TextLine> above, CellSplitter& split, char separator,
+               size_t typical) {
+  for (auto line = above.rbegin(); line != above.rend() && separator != ' '; ++line) {
+    if (line->comment) continue;
+    const Cells& cells = split(line->text);
+    if (!IsUnitRow(cells) || line + 1 == above.rend()) return std::max(typical, cells.size());
+  }
+  return typical;
 }
+
+class RowReader {
+ public:
+  explicit RowReader(DataTable& table) : table_(table) {}
+
+  void Read(const Cells& cells, int line) {
+    if (cells.size() > table_.columns.size()) {
+      Refuse("", "{}:{}: the row has {} values, but the table has {} columns", table_.source, line,
+             cells.size(), table_.columns.size());
+    }
+    table_.lines.push_back(line);
+    for (size_t i = 0; i < table_.columns.size(); ++i) Add(i, i < cells.size() ? cells[i] : empty_);
+    if (points_ && commas_) {
+      Refuse("",
+             "{}:{}: numbers hold both '.' and ',', so the decimal mark is unclear; save without "
+             "thousands separators",
+             table_.source, line);
+    }
+  }
+
+ private:
+  void Add(size_t index, const std::string& cell) {
+    Column& column = table_.columns[index];
+    std::optional<double> value = NumberIn(cell);
+    if (value) {
+      points_ = points_ || cell.find('.') != std::string::npos;
+      commas_ = commas_ || cell.find(',') != std::string::npos;
+    } else if (column.fault.empty() && (value = ClockTimeIn(cell))) {
+      column.unit = "s";
+    }
+    column.values.push_back(value.value_or(NAN));
+    if (value || !column.fault.empty()) return;
+    column.fault = fmt::format(
+        "{}:{}: column {} {}", table_.source, table_.lines.back(), index + 1,
+        cell.empty() ? "has no value"
+                     : fmt::format("holds '{:.40}', which is not a finite number", cell));
+  }
+
+  DataTable& table_;
+  const std::string empty_;
+  bool points_ = false;
+  bool commas_ = false;
+};
 
 }  // namespace
 
 DataTable ParseTextTable(std::string source, std::string_view text) {
   DataTable table{.source = std::move(source)};
-  if (text.find('\0') != std::string_view::npos)
+  if (text.find('\0') != std::string_view::npos) {
     Refuse("", "{} is not plain text; save it as CSV in UTF-8", table.source);
+  }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  const std::vector<Line> lines = LinesOf(text);
-  CellSplitter split(SeparatorOf(lines));
-  const auto first = std::ranges::find_if(
-      lines, [&](const Line& line) { return !line.comment && StartsData(split(line.text)); });
-  if (first == lines.end()) Refuse("", "{} holds no rows of numbers", table.source);
-  const size_t width = split(first->text).size();
-  if (width > kMostColumns) {
-    Refuse("", "{}:{}: the row has {} values; the limit is {}. Put each signal in a column",
-           table.source, first->number, width, kMostColumns);
+  const std::vector<TextLine> lines = LinesOf(text);
+  const auto sample = std::span(lines).first(std::min(lines.size(), kLinesSampled));
+  const char separator = SeparatorOf(sample);
+  CellSplitter split(separator);
+  const std::vector<bool> typical = TypicalRow(sample, split);
+  const auto first = std::ranges::find_if(sample, [&](const TextLine& line) {
+    return !line.comment && LooksLikeData(split(line.text), typical);
+  });
+  if (first == sample.end()) Refuse("", "{} holds no rows of numbers", table.source);
+  const std::span above(sample.begin(), first);
+  const size_t width = WidthOf(above, split, separator, typical.size());
+  if (width > kMostColumns || width * lines.size() > kMostValues) {
+    Refuse("", "{} has {} columns of {} rows; the limits are {} columns and {} values",
+           table.source, width, lines.size(), kMostColumns, kMostValues);
   }
   table.columns.resize(width);
-  ReadHeader({lines.begin(), first}, split, table);
+  ReadHeader(above, split, table);
 
-  bool points = false;
-  bool commas = false;
-  for (const Line& line : std::span(first, lines.end())) {
+  RowReader reader(table);
+  for (const TextLine& line : std::span(lines).subspan(above.size())) {
     if (line.comment) continue;
     const Cells& cells = split(line.text);
-    if (cells.size() != width) {
-      Refuse("", "{}:{}: the row has {} values, but the one on line {} has {}", table.source,
-             line.number, cells.size(), first->number, width);
-    }
-    for (size_t i = 0; i < width; ++i) {
-      const std::optional<double> value = NumberIn(cells[i]);
-      if (!value) {
-        Refuse("", "{}:{}: column {} {}", table.source, line.number, i + 1,
-               cells[i].empty()
-                   ? "has no value"
-                   : fmt::format("holds '{:.40}', which is not a finite number", cells[i]));
+    if (cells.size() < typical.size()) {
+      // A writer that was killed leaves part of a row, with no line ending.
+      if (line.text.end() == text.end() && !table.lines.empty()) break;
+      // Without its separator, there is no telling which of the values is the missing one.
+      if (separator == ' ' || std::ranges::count(line.text, separator) + 1 < std::ssize(typical)) {
+        Refuse("", "{}:{}: the row has {} values, but the table has {} columns", table.source,
+               line.number, cells.size(), width);
       }
-      table.columns[i].values.push_back(*value);
-      points = points || cells[i].find('.') != std::string::npos;
-      commas = commas || cells[i].find(',') != std::string::npos;
     }
-    if (points && commas) {
-      Refuse("",
-             "{}:{}: numbers hold both '.' and ',', so the decimal mark is unclear; save without "
-             "thousands separators",
-             table.source, line.number);
-    }
-    table.lines.push_back(line.number);
+    reader.Read(cells, line.number);
   }
   return table;
 }

@@ -1,0 +1,184 @@
+#include "identification/identify.h"
+
+#include <fmt/ranges.h>
+
+#include "cli/common/commands.h"
+#include "cli/common/output.h"
+#include "core/file.h"
+#include "identification/logs/read_record.h"
+#include "identification/report.h"
+#include "proto/model.h"
+#include "proto/settings.h"
+#include "proto/toml_writer.h"
+
+namespace rigloop {
+namespace {
+
+constexpr int kHighestOrder = 32;
+constexpr int kLongestDelay = 96;
+
+Json ToJson(const ErrorMetrics& m) {
+  return {{"rmse", m.rmse}, {"rmse_pct", m.rmse_pct}, {"mae", m.mae}, {"mae_pct", m.mae_pct},
+          {"r2", m.r2},     {"willmott", m.willmott}, {"iae", m.iae}, {"ise", m.ise}};
+}
+
+Json ToJson(const Identification& result) {
+  Json object;
+  for (int i = 0; i < result.model.outputs_size(); ++i) {
+    const OutputValidation& output = result.validation.outputs[i];
+    object["outputs"].push_back(result.model.outputs(i).name());
+    object["simulation_fit_pct"].push_back(output.simulation ? Json(output.simulation->fit_pct)
+                                                             : Json());
+    object["prediction_fit_pct"].push_back(output.prediction.fit_pct);
+    object["one_step_fit_pct"].push_back(output.one_step_fit_pct);
+    object["no_change_fit_pct"].push_back(output.unchanged_fit_pct);
+    object["metrics"].push_back(ToJson(output.simulation.value_or(output.prediction)));
+  }
+  object["prediction_steps"] = result.validation.horizon;
+  object["validated_by"] = result.errors.simulation ? "simulation" : "prediction";
+  object["verdict"] = result.validation.verdict;
+  object["warnings"] = result.warnings;
+  object["fpe"] = result.validation.fpe;
+  object["focus"] = result.focus == Focus::kSimulation ? "simulation" : "prediction";
+  object["sample_time"] = result.model.sample_time();
+  object["order"] = result.sampled.states();
+  for (const auto pole : result.Poles()) object["poles"].push_back({pole.real(), pole.imag()});
+  if (const auto& fit = result.linear) {
+    object["delay"] = fit->delays;
+    object["seconds"] = {{"subspace", fit->times.subspace_s},
+                         {"refinement", fit->times.refinement_s}};
+  }
+  for (const auto& [name, start, value, deviation] : result.estimates) {
+    object["parameters"][name] = {{"value", value},
+                                  {"deviation", deviation ? Json(*deviation) : Json()}};
+  }
+  return object;
+}
+
+struct IdentifyCommand {
+  void DeclareRecord(CLI::App& app) {
+    app.add_option("FILE", request.paths,
+                   "The log: a text table or a MAT file, or several of one run")
+        ->required();
+    const auto add_columns = [&](const char* flag, std::vector<std::string>& columns) {
+      app.add_option(flag, columns, "A column, by name or by number from 1; may be repeated")
+          ->type_name("[NAME=]COL[:UNIT]")
+          ->required()
+          ->allow_extra_args(false);
+    };
+    add_columns("--input", request.inputs);
+    add_columns("--output", request.outputs);
+    app.add_option("--time", request.time, "The time column, or 'none' (found by its name)")
+        ->type_name("COL[:UNIT]");
+    AddQuantity(app, "--sample-time", request.sample_time_s, Quantity::kTime,
+                "For a log with no time in seconds");
+    AddQuantity(app, "--start", request.start_s, Quantity::kTime,
+                "Leave out this much of the log's beginning");
+    AddQuantity(app, "--end", request.end_s, Quantity::kTime,
+                "Stop this long after the log's beginning");
+    app.add_option("--bridge", request.longest_bridged_gap, "Fill gaps of up to this many samples")
+        ->check(CLI::Range(0, 1000));
+    app.add_option("--holdout", request.holdout,
+                   "The last part of the record, kept for validation (0.5)");
+  }
+
+  void Declare(CLI::App& app) {
+    DeclareRecord(app);
+    out.Declare(app, "--out", "The model file; the report goes beside it, as .html")->required();
+    CLI::Option* model = app.add_option("--model", physical, "Fit this model's parameters instead")
+                             ->type_name("MODEL");
+    app.add_option("--free", options.free, "The parameters to fit (all)")
+        ->type_name("NAME,...")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->needs(model);
+    app.add_option("--order", options.linear.order,
+                   "The number of states, delays aside (automatic)")
+        ->check(CLI::Range(1, kHighestOrder))
+        ->excludes(model);
+    app.add_option("--delay", delays, "Samples of dead time, for each input (automatic)")
+        ->type_name("N,...")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->check(CLI::Range(0, kLongestDelay))
+        ->excludes(model);
+    app.add_flag("--continuous", options.continuous, "Write a continuous model")->excludes(model);
+    app.add_flag("--feedthrough", options.linear.feedthrough,
+                 "Let an input show in the same sample's output")
+        ->excludes(model);
+    app.add_flag("--no-refine", unrefined, "Stop after the subspace step")->excludes(model);
+    app.add_option("--focus", focus,
+                   "The errors to minimise (simulation, unless the plant is unstable)")
+        ->check(CLI::IsMember({"simulation", "prediction"}));
+    app.add_option("--horizon", options.horizon, "Steps of prediction (1; 10 if unstable)")
+        ->check(CLI::Range(1, 1000));
+    AddOverrides(app, overrides);
+    AddJsonFlag(app, json);
+  }
+
+  void CompleteOptions(const Record& record) {
+    options.linear.refine = !unrefined;
+    if (focus)
+      options.linear.focus = focus == "simulation" ? Focus::kSimulation : Focus::kPrediction;
+    if (physical) {
+      v1::Model& model = options.physical.emplace();
+      LoadSettings(*physical, overrides, model).Check([&] { PlantOf(model); });
+    }
+    if (delays.empty()) return;
+    if (delays.size() == 1) delays.resize(request.inputs.size(), delays[0]);
+    if (delays.size() != request.inputs.size())
+      Refuse("--delay", "needs one value, or one for each input");
+    if (std::ranges::max(delays) > record.fitted / 2)
+      Refuse("--delay", "is more than half of the fitted samples");
+    options.linear.delays = delays;
+  }
+
+  void Run() {
+    out.RequireWritable();
+    const std::filesystem::path path = *out.path;
+    const OutputFile report{std::filesystem::path(path).replace_extension(".html"), out.overwrite};
+    if (report.path == out.path) Refuse("--out", "names the model; end it with .toml");
+    report.RequireWritable();
+    std::vector<std::string> notes;
+    const Record record = ReadRecord(request, notes);
+    CompleteOptions(record);
+
+    Identification result = Identify(record, options);
+    result.warnings.insert(result.warnings.end(), notes.begin(), notes.end());
+    result.model.set_name(path.stem());
+    std::vector<std::string> logs;
+    for (const std::filesystem::path log : request.paths) logs.push_back(log.filename());
+    result.model.set_description(fmt::format("Identified from {}", fmt::join(logs, ", ")));
+    SourceMap sources;
+    if (!physical) Override(overrides, result.model, sources);
+    sources.Check([&] { PlantOf(result.model); });
+    const Page page = IdentificationReport(result, record);
+    const std::string summary =
+        fmt::format("{}\nThe model is {}.\n", SummaryOf(result, record), result.validation.verdict);
+    WriteFile(path, fmt::format("# The model is {}.\n{}", result.validation.verdict,
+                                ToToml(result.model)));
+    // A model that goes to a pipe has nowhere beside it.
+    if (std::filesystem::is_regular_file(path)) page.Write(*report.path);
+
+    for (const std::string& warning : result.warnings) fmt::print(stderr, "warning: {}\n", warning);
+    if (json) return PrintResult(ToJson(result), true);
+    fmt::print("{}", summary);
+    for (const Table& table : HeadlineTables(result)) fmt::print("\n{}", table.ToText());
+    fmt::print(stderr, "Wrote {} and {}\n", *out.path, *report.path);
+  }
+
+  RecordRequest request;
+  IdentifyOptions options;
+  std::optional<std::string> physical, focus;
+  std::vector<int> delays;
+  std::vector<std::string> overrides;
+  OutputFile out;
+  bool unrefined = false;
+  bool json = false;
+};
+
+}  // namespace
+
+void AddIdentify(CLI::App& app) { AddCommand<IdentifyCommand>(app, "identify", kIdentifySummary); }
+
+}  // namespace rigloop

@@ -1,0 +1,71 @@
+#include <filesystem>
+
+#include "core/file.h"
+#include "tests/support/matchers.h"
+#include "tests/support/random_system.h"
+
+namespace rigloop::testing {
+namespace {
+
+class IdentifyCommandTest : public ::testing::Test {
+ protected:
+  Outcome Run(const std::string& log, Arguments more = {}) {
+    more.insert(more.begin(), {"identify", log, "--input", "2", "--output", "3", "--out", model_});
+    return Rigloop(more);
+  }
+
+  TempFolder folder_;
+  std::string log_ = folder_.Write("<b>log.csv", RandomSystemLog(2).Csv());
+  std::string model_ = folder_ / "plant.toml";
+};
+
+TEST_F(IdentifyCommandTest, WritesAModelThatOtherCommandsTakeAndAReport) {
+  const nlohmann::json result = Run(log_, {"--json", "--set", "inputs[0].max=9"}).Json();
+  EXPECT_GT(result["simulation_fit_pct"][0], 90);
+  EXPECT_GT(result["prediction_fit_pct"][0], 90);
+  EXPECT_THAT(ReadFile(model_), AllOf(HasSubstr("offset = "), HasSubstr("max = 9\n")));
+  EXPECT_EQ(Rigloop({"design", "lqr", model_}).status, 0);
+  const std::string report = ReadFile(folder_ / "plant.html");
+  for (const char* part : {"Willmott", "FPE", "Autocorrelation", "Cross-correlation", "Gain (dB)",
+                           "damping ratio", "&lt;b&gt;log"}) {
+    EXPECT_THAT(report, HasSubstr(part));
+  }
+  EXPECT_THAT(report, Not(HasSubstr("<b>log")));
+  EXPECT_TRUE(Fails(Run(log_), 2, "--overwrite"));
+}
+
+TEST_F(IdentifyCommandTest, BadRequestsAreNamedAndWriteNothing) {
+  std::string still;
+  for (int k = 0; k < 200; ++k) still += fmt::format("{},1,{}\n", k * 0.1, k % 3);
+  EXPECT_TRUE(Fails(Run(folder_.Write("still.csv", still)), 2, "not exciting"));
+  EXPECT_TRUE(Fails(Run(folder_ / "absent.csv"), 2, "absent.csv"));
+  EXPECT_TRUE(Fails(Run(log_, {"--output", "3"}), 2, "used twice"));
+  EXPECT_TRUE(Fails(Run(log_, {"--holdout", "1"}), 2, "--holdout"));
+  EXPECT_TRUE(Fails(Run(log_, {"--order", "0"}), 2, "--order"));
+  EXPECT_TRUE(Fails(Run(log_, {"--order", "20", "--end", "0.8"}), 2, "--order"));
+  EXPECT_TRUE(Fails(Run(log_, {"--model", "pendulum"}), 2, "2 outputs"));
+  EXPECT_TRUE(
+      Fails(Run(log_, {"--model", "water-tanks", "--free", "aria"}), 2, "did you mean 'area'"));
+  EXPECT_TRUE(Fails(Run(log_, {"--set", "inputs[0].max=-50"}), 2, "must be above min"));
+  EXPECT_FALSE(std::filesystem::exists(model_));
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "plant.html"));
+}
+
+TEST_F(IdentifyCommandTest, ARealBalancingPendulumIsFoundUnstable) {
+  const nlohmann::json result =
+      Rigloop({"identify", RIGLOOP_SOURCE_DIR "/tests/identification/data/qube_balance.csv",
+               "--input", "plant_input", "--output", "theta", "--output", "alpha", "--out", model_,
+               "--json"})
+          .Json();
+  EXPECT_EQ(result["validated_by"], "prediction");
+  EXPECT_TRUE(result["simulation_fit_pct"][1].is_null());
+  EXPECT_GT(result["prediction_fit_pct"][1], 90);
+  EXPECT_LT(result["no_change_fit_pct"][1], 80);
+  double fastest = 0;
+  for (const auto& pole : result["poles"]) fastest = std::max(fastest, pole[0].get<double>());
+  // A rod of 0.129 m falls at sqrt(1.5 g / L) = 10.7 /s on a fixed arm, and faster on a free one.
+  EXPECT_THAT(fastest, AllOf(::testing::Gt(10.7), ::testing::Lt(20)));
+}
+
+}  // namespace
+}  // namespace rigloop::testing
