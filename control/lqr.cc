@@ -4,7 +4,8 @@
 
 namespace rigloop {
 
-RiccatiSolution DesignLqr(const StateSpace& model, const Vector& q, const Vector& r) {
+RiccatiSolution DesignLqr(const StateSpace& model, const Vector& q, const Vector& r,
+                          const std::optional<Vector>& output_q) {
   if (q.size() != model.states()) {
     Refuse("q", "has {} weights, but the model has {} states", q.size(), model.states());
   }
@@ -14,14 +15,21 @@ RiccatiSolution DesignLqr(const StateSpace& model, const Vector& q, const Vector
   if (!(q.minCoeff() >= 0)) Refuse("q", "holds {:g}; no weight may be negative", q.minCoeff());
   if (!(r.minCoeff() > 0)) Refuse("r", "holds {:g}; each weight must be positive", r.minCoeff());
 
-  if (auto solution =
-          SolveRiccati(model.domain, model.A, model.B, q.asDiagonal(), r.asDiagonal())) {
+  const Vector of_outputs = output_q.value_or(Vector::Zero(model.C.rows()));
+  if (of_outputs.size() != model.C.rows()) {
+    Refuse("output_q", "has {} weights, but the model has {} outputs", of_outputs.size(),
+           model.C.rows());
+  }
+  Matrix weighted(model.states(), model.states() + model.C.rows());  // Q is its square.
+  weighted << Matrix(q.cwiseSqrt().asDiagonal()),
+      model.C.transpose() * of_outputs.cwiseSqrt().asDiagonal();
+  if (auto solution = SolveRiccati(model.domain, model.A, model.B, weighted * weighted.transpose(),
+                                   r.asDiagonal())) {
     return *std::move(solution);
   }
   if (const auto mode = FindUnstabilisableMode(model.domain, model.A, model.B)) {
     Refuse("", "the model cannot be stabilised: no input moves its unstable mode at {}", *mode);
   }
-  const Matrix weighted = q.cwiseSqrt().asDiagonal();
   if (const auto mode = FindUnstabilisableMode(model.domain, model.A.transpose(), weighted)) {
     Refuse("q", "gives no weight to the unstable mode at {}; weight a state that it moves", *mode);
   }

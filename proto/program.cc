@@ -42,38 +42,6 @@ bool HoldsRequest(const v1::Controller& controller) {
          controller.has_hinf();
 }
 
-ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Ports& ports) {
-  if (HoldsRequest(controller)) {
-    Refuse("", "holds a request for a design; send the designed controller");
-  }
-  const double h = ports.sample_time_s;
-  ControllerConfig config{
-      .delay_ticks = WholeTicks("delay", controller.delay(), h, limits::kDelayTicks),
-      .formulas = FormulasOf(controller),
-      .guide = ToVector(controller.guide()),
-      .guidance = controller.guidance() == v1::Controller::HAND_OVER ? Guidance::kHandOver
-                                                                     : Guidance::kResidual,
-      .observation = ToVector(controller.observation()),
-      .actor_memory = controller.actor_memory()};
-  if (controller.has_period()) {
-    config.period_ticks = WholeTicks("period", controller.period(), h, limits::kDecisionTicks);
-    if (config.period_ticks == 0) Refuse("period", "is shorter than one tick, {:g} s", h);
-  }
-  if (controller.has_estimator()) {
-    const v1::Estimator& given = controller.estimator();
-    config.estimator = {{Domain::kDiscrete, FromProto(given.a()), FromProto(given.b()),
-                         FromProto(given.c()), FromProto(given.d())},
-                        FromProto(given.m()),
-                        FromProto(given.start())};
-  }
-  const bool residual = !config.guide.empty() && config.guidance == Guidance::kResidual;
-  for (const v1::Action& action : controller.actions()) {
-    config.actions.push_back(Within(JoinKeys("actions", action.name()),
-                                    [&] { return ActionOf(action, ports, residual); }));
-  }
-  return config;
-}
-
 void RequireTable(const v1::Reference& reference) {
   if (reference.has_file()) Refuse("file", "is read by the client; send `times` and `values`");
   const int points = reference.times_size();
@@ -137,6 +105,38 @@ TaskConfig TaskConfigOf(const v1::Task& task, double sample_time_s) {
 }
 
 }  // namespace
+
+ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Ports& ports) {
+  if (HoldsRequest(controller)) {
+    Refuse("", "holds a request for a design; send the designed controller");
+  }
+  const double h = ports.sample_time_s;
+  ControllerConfig config{
+      .delay_ticks = WholeTicks("delay", controller.delay(), h, limits::kDelayTicks),
+      .formulas = FormulasOf(controller),
+      .guide = ToVector(controller.guide()),
+      .guidance = controller.guidance() == v1::Controller::HAND_OVER ? Guidance::kHandOver
+                                                                     : Guidance::kResidual,
+      .observation = ToVector(controller.observation()),
+      .actor_memory = controller.actor_memory()};
+  if (controller.has_period()) {
+    config.period_ticks = WholeTicks("period", controller.period(), h, limits::kDecisionTicks);
+    if (config.period_ticks == 0) Refuse("period", "is shorter than one tick, {:g} s", h);
+  }
+  if (controller.has_estimator()) {
+    const v1::Estimator& given = controller.estimator();
+    config.estimator = {{Domain::kDiscrete, FromProto(given.a()), FromProto(given.b()),
+                         FromProto(given.c()), FromProto(given.d())},
+                        FromProto(given.m()),
+                        FromProto(given.start())};
+  }
+  const bool residual = !config.guide.empty() && config.guidance == Guidance::kResidual;
+  for (const v1::Action& action : controller.actions()) {
+    config.actions.push_back(Within(JoinKeys("actions", action.name()),
+                                    [&] { return ActionOf(action, ports, residual); }));
+  }
+  return config;
+}
 
 Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1::Task& task) {
   const ControllerConfig config =

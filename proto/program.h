@@ -10,6 +10,9 @@
 /// From messages, which must have passed Validate, to what runs in a tick.
 namespace rigloop {
 
+/// @throws InputError on a key of the controller, which must be designed.
+ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Ports& ports);
+
 /// With no controller, the program passes raw signals.
 /// @throws InputError on a key under `controller` or `task`.
 Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1::Task& task);

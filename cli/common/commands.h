@@ -10,11 +10,15 @@ void AddBenchTick(CLI::App& bench);
 void AddBenchWire(CLI::App& bench);
 void AddCard(CLI::App& app);
 void AddCheck(CLI::App& app);
+void AddCompare(CLI::App& app);
 void AddCredentials(CLI::App& app);
 void AddDeploy(CLI::App& app);
 void AddDesign(CLI::App& app);
 void AddEvaluate(CLI::App& app);
+void AddExport(CLI::App& app);
+void AddIdentify(CLI::App& app);
 void AddListAndShow(CLI::App& app);
+void AddNew(CLI::App& app);
 void AddOperate(CLI::App& app);
 void AddRecord(CLI::App& app);
 void AddReproduce(CLI::App& app);
@@ -27,6 +31,7 @@ void AddTrain(CLI::App& app);
 constexpr const char* kServeSummary =
     "Serve the built-in models in lockstep, and rigs in real time";
 constexpr const char* kTrainSummary = "Train an experiment's controller, and report on it";
+constexpr const char* kIdentifySummary = "Fit a model to a log, and validate it";
 constexpr const char* kReproduceSummary = "Run the five papers' experiments, and report on them";
 constexpr const char* kBenchLearnerSummary = "Time TD3 on the pendulum, over the wire";
 

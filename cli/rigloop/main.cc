@@ -8,10 +8,11 @@
 namespace rigloop {
 namespace {
 
-/// The server holds the hardware and stays small, and LibTorch is slow to load, so each has a
-/// program of its own.
+/// The server holds the hardware and stays small, and LibTorch, Ceres and HDF5 are slow to load, so
+/// each job has a program of its own.
 const char* ProgramFor(std::string_view command, std::string_view subcommand) {
   if (command == "serve") return "rigloop-server";
+  if (command == "identify") return "rigloop-identify";
   if (command == "train" || command == "reproduce" ||
       (command == "bench" && subcommand == "learner"))
     return "rigloop-train";
@@ -20,9 +21,13 @@ const char* ProgramFor(std::string_view command, std::string_view subcommand) {
 
 void AddCommands(CLI::App& app) {
   app.add_subcommand("serve", kServeSummary);
+  app.add_subcommand("identify", kIdentifySummary);
   app.add_subcommand("train", kTrainSummary);
   app.add_subcommand("reproduce", kReproduceSummary);
+  AddNew(app);
   AddEvaluate(app);
+  AddCompare(app);
+  AddExport(app);
   AddDesign(app);
   AddListAndShow(app);
   AddCheck(app);

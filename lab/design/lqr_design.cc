@@ -12,13 +12,16 @@ RiccatiSolution DesignLqrFor(const v1::Lqr& request, const Plant& plant) {
   } else if (model.domain == Domain::kDiscrete) {
     Refuse("domain", "cannot be continuous, because the model is discrete");
   }
-  Vector q = request.q().empty() ? Vector::Ones(model.states()) : FromProto(request.q());
+  std::optional<Vector> output_q;
+  if (!request.output_q().empty()) output_q = FromProto(request.output_q());
+  Vector q = request.q().empty() ? Vector::Constant(model.states(), output_q ? 0 : 1)
+                                 : FromProto(request.q());
   const Vector r = request.r().empty() ? Vector::Ones(model.B.cols()) : FromProto(request.r());
   if (request.has_integral() && q.size() == model.states()) {
     model = WithIntegrator(model, plant.ports.tracked, plant.ports.sample_time_s);
     q = (Vector(model.states()) << q, request.integral()).finished();
   }
-  return DesignLqr(model, q, r);
+  return DesignLqr(model, q, r, output_q);
 }
 
 void AddLqrGuide(const v1::Lqr& request, const Plant& plant, v1::Controller& controller) {

@@ -1,0 +1,81 @@
+#include "cli/client/server_flags.h"
+#include "cli/client/trial_flags.h"
+#include "cli/common/commands.h"
+#include "lab/policy.h"
+#include "lab/report/policy_report.h"
+#include "proto/model.h"
+#include "proto/policy.h"
+#include "proto/program.h"
+
+namespace rigloop {
+namespace {
+
+/// A reward may use constants of the controller that it was written beside, so the others get them.
+v1::Controller FittedToTask(v1::Controller controller, const v1::Experiment& experiment) {
+  const Ports ports = PortsOf(experiment.model());
+  const Program alone = ProgramOf(ports, &controller, {});
+  for (const v1::Parameter& parameter : experiment.controller().parameters()) {
+    if (!alone.table().Find(parameter.name())) *controller.add_parameters() = parameter;
+  }
+  ProgramOf(ports, &controller, experiment.task());
+  return controller;
+}
+
+struct CompareCommand {
+  void Declare(CLI::App& app) {
+    app.add_option("POLICY", paths, "Policy files or folders of runs; the first one's task is used")
+        ->required();
+    trial_flags.Declare(app);
+    app.add_option("--episodes", episodes, "Average the return over this many seeds")
+        ->check(CLI::Range(1, 1000));
+    out.Declare(app, "--out", "Write the table and plots as an HTML page");
+    server.Declare(app);
+    AddJsonFlag(app, json);
+  }
+
+  void Run() {
+    out.RequireWritable();
+    v1::Experiment experiment = trial_flags.ExperimentFor(ReadPolicy(paths.front())).settings;
+    // These serve only a learner, and name the signals of its controller.
+    experiment.mutable_task()->clear_critic_observation();
+    experiment.mutable_task()->clear_exploration();
+    v1::Trial trial = trial_flags.TrialOf(experiment);
+    if (episodes) trial.set_episodes(*episodes);
+
+    std::vector<Contender> contenders;
+    for (const std::string& path : paths) {
+      if (std::ranges::count(paths, path) > 1) Refuse("", "{} is given twice", path);
+      const v1::Policy policy = ReadPolicy(path);
+      contenders.push_back({path, Within(path, [&] {
+                              RequireSamePorts(policy.experiment().model(), experiment.model());
+                              return FittedToTask(policy.controller(), experiment);
+                            })});
+      if (policy.has_actor()) contenders.back().actor = policy.actor();
+    }
+    const Comparison comparison = Compare(server.Connect(), experiment, contenders, trial);
+    if (out.path) {
+      Page page("Comparison on " + experiment.model().name());
+      AddComparison(page, experiment.model(), comparison);
+      page.Write(*out.path);
+    }
+    if (json)
+      return PrintResult({{"trial", trial.name()}, {"comparison", ToJson(comparison)}}, true);
+    PrintComparison(comparison);
+  }
+
+  std::vector<std::string> paths;
+  TrialFlags trial_flags;
+  std::optional<int> episodes;
+  OutputFile out;
+  ServerFlags server;
+  bool json = false;
+};
+
+}  // namespace
+
+void AddCompare(CLI::App& app) {
+  AddCommand<CompareCommand>(app, "compare",
+                             "Run several policies on the same references and seeds");
+}
+
+}  // namespace rigloop

@@ -1,0 +1,212 @@
+#include "lab/export/c_export.h"
+
+#include "lab/export/c_text.h"
+#include "proto/model.h"
+#include "proto/program.h"
+
+namespace rigloop {
+namespace {
+
+/// Writes each stage of Controller's tick as statements over the same signals.
+class TickWriter {
+ public:
+  TickWriter(const v1::Policy& policy, const Program& program)
+      : has_actor_(policy.has_actor()),
+        ports_(program.ports()),
+        controller_(program.controller()),
+        config_(ControllerConfigOf(policy.controller(), ports_)),
+        write_(program.table()) {}
+
+  TemplateValues Stages() {
+    TemplateValues values{{"ESTIMATOR", EstimatorText()},
+                          {"START", Start()},
+                          {"ADVANCE", WithEstimator("predict")},
+                          {"SENSE", Sense()},
+                          {"DECIDE", Observe() + Decide()},
+                          {"COMMAND", Command()},
+                          {"PERIOD", CLiteral(static_cast<double>(config_.period_ticks))}};
+    values["HELPERS"] = write_.Helpers();
+    return values;
+  }
+
+ private:
+  bool hands_over() const { return config_.guidance == Guidance::kHandOver; }
+  int actions() const { return controller_.taken().size; }
+
+  std::string WithEstimator(const char* stage) const {
+    return config_.estimator ? fmt::format("  {}_estimate(s);\n", stage) : "";
+  }
+
+  std::string Assign(const std::string& signal, const std::string& expression) {
+    return fmt::format("  S({}) = {};\n", signal, write_(expression));
+  }
+
+  std::string EstimatorText() const {
+    if (!config_.estimator) return "";
+    const auto& [model, M, start] = *config_.estimator;
+    return FillTemplate("estimator.c", {{"STATES", CLiteral(model.states())},
+                                        {"OUTPUT_OFFSET", CArray(OffsetsOf(ports_.outputs))},
+                                        {"A", CMatrix(model.A)},
+                                        {"B", CMatrix(model.B)},
+                                        {"C", CMatrix(model.C)},
+                                        {"D", CMatrix(model.D)},
+                                        {"M", CMatrix(M)},
+                                        {"START", CMatrix(start)}});
+  }
+
+  std::string Start() {
+    const double period_s = ports_.sample_time_s * static_cast<double>(config_.period_ticks);
+    auto parameters = config_.formulas.parameters;
+    parameters.insert(parameters.begin(),
+                      {{"sample_time", ports_.sample_time_s}, {"period", period_s}});
+    std::string text = WithEstimator("start");
+    for (const auto& [name, value] : parameters)
+      text += fmt::format("  S({}) = {};\n", name, CLiteral(value));
+    for (const auto& signal : config_.formulas.signals) text += Assign(signal.name, signal.initial);
+    return text;
+  }
+
+  std::string Sense() {
+    std::string text = WithEstimator("correct");
+    for (const auto& signal : config_.formulas.signals) {
+      text += (signal.every_tick ? "" : "  if (S(deciding) != 0.0)\n  ") +
+              Assign(signal.name, signal.value);
+    }
+    for (size_t i = 0; i < config_.guide.size(); ++i) {
+      text += Assign(ports_.inputs[i].name + "_guide", config_.guide[i]);
+    }
+    return text;
+  }
+
+  std::string Observe() {
+    std::string text;
+    for (const std::string& name : controller_.action_names()) {
+      text +=
+          hands_over()
+              ? Assign(name + "_taken",
+                       fmt::format("clamp({}_commanded_sum/max(ticks_since_decision, 1), -1, 1)",
+                                   name)) +
+                    Assign(name + "_commanded_sum", "0")
+              : Assign(name + "_taken", name + "_sent1");
+    }
+    text += Assign("ticks_since_decision", "0");
+    int slot = controller_.observation().first;
+    for (const std::string& feature : config_.observation) {
+      text += fmt::format("  {} = {};\n", write_.Signal(slot++), write_(feature));
+    }
+    const SignalGroup in_flight = controller_.in_flight();
+    if (in_flight.size > 0) {
+      text += fmt::format("  copy(&{}, &{}, {});\n", write_.Signal(slot),
+                          write_.Signal(in_flight.first), in_flight.size);
+    }
+    if (const int size = controller_.observation().size; size > 0) {
+      text += fmt::format("  if (!usable(&S(observation1), {})) return 0;\n", size);
+    }
+    return text;
+  }
+
+  std::string Decide() const {
+    if (actions() == 0 || !has_actor_) return "  return 1;\n";
+    std::string text = fmt::format("  double *const sent = &{}; /* Latest first. */\n",
+                                   write_.Signal(controller_.latest_decision().first));
+    if (const int waiting = controller_.in_flight().size; waiting > 0) {
+      text += fmt::format("  for (int i = {}; i >= 0; --i) sent[i + {}] = sent[i];\n", waiting - 1,
+                          actions());
+    }
+    return text + fmt::format(
+                      "  run_actor(s, sent);\n"
+                      "  for (int i = 0; i < {}; ++i) sent[i] = clamp_of(sent[i], -1.0, 1.0);\n"
+                      "  return 1;\n",
+                      actions());
+  }
+
+  std::string Command() {
+    if (actions() == 0) return "";
+    std::string text = "  const long age = 0;\n";
+    if (config_.delay_ticks > 0) {
+      text = fmt::format(
+          "  const long wait = {0} - (long)S(ticks_since_decision);\n"
+          "  const long age = wait > 0 ? (wait + {1} - 1) / {1} : 0; /* Of the decision in effect. "
+          "*/\n",
+          config_.delay_ticks, config_.period_ticks);
+    }
+    for (const auto& [name, input, reach, centre] : config_.actions) {
+      text += fmt::format(
+          "  {{\n"
+          "    const double reach = {2};\n"
+          "    const double centre = {3};\n"
+          "    S({0}_decision) = s[AT({0}_sent1) + age * {4}];\n"
+          "    COMMAND[{1}] += S(authority) * (centre + reach * S({0}_decision){5});\n",
+          name, input, write_(reach), write_(centre), actions(),
+          hands_over() ? fmt::format(" - COMMAND[{}]", input) : "");
+      if (hands_over()) {
+        text += fmt::format(
+            "    if (reach != 0.0) S({}_commanded_sum) += (COMMAND[{}] - centre) / reach;\n", name,
+            input);
+      }
+      text += "  }\n";
+    }
+    return text;
+  }
+
+  bool has_actor_;
+  const Ports& ports_;
+  const Controller& controller_;
+  ControllerConfig config_;
+  CExpressionWriter write_;
+};
+
+TemplateValues ChannelValues(const v1::Model& model, const Ports& ports) {
+  const auto each_input = [&](double Channel::*member) {
+    std::vector<double> values;
+    for (const Channel& input : ports.inputs) values.push_back(input.*member);
+    return CArray(values);
+  };
+  std::vector<double> safe;
+  for (const v1::Channel& input : model.inputs()) safe.push_back(input.safe());
+  std::string listed;
+  for (const auto& [array, channels] :
+       {std::pair("measured", &ports.outputs), {"input", &ports.inputs}}) {
+    for (size_t i = 0; i < channels->size(); ++i) {
+      const Channel& channel = (*channels)[i];
+      listed += fmt::format(" *   {}[{}]: {}{}\n", array, i, channel.name,
+                            channel.unit.empty() ? "" : " (" + CCommentText(channel.unit) + ")");
+    }
+  }
+  return {{"CHANNELS", listed},
+          {"SAMPLE_TIME", CLiteral(ports.sample_time_s)},
+          {"INPUTS", CLiteral(ports.input_count())},
+          {"OUTPUTS", CLiteral(ports.output_count())},
+          {"FIRST_INPUT", ports.inputs[0].name},
+          {"FIRST_OUTPUT", ports.outputs[0].name},
+          {"INPUT_MIN", each_input(&Channel::min)},
+          {"INPUT_MAX", each_input(&Channel::max)},
+          {"INPUT_OFFSET", each_input(&Channel::offset)},
+          {"INPUT_SAFE", CArray(safe)}};
+}
+
+}  // namespace
+
+std::map<std::string, std::string> ExportC(const v1::Policy& policy, const std::string& name,
+                                           const PlantAccess& plants, int frames) {
+  Within("--name", [&] { SignalTable().Add(name); });
+  const v1::Model& model = policy.experiment().model();
+  const Program program = ProgramOf(PortsOf(model), &policy.controller(), {});
+  TemplateValues values{{"NAME", name},
+                        {"VERSION", RIGLOOP_VERSION},
+                        {"TITLE", CCommentText(policy.experiment().name())},
+                        {"AUTHORITY", CLiteral(policy.actor().authority())},
+                        {"ACTOR", ActorInC(policy.actor())}};
+  values.merge(ChannelValues(model, program.ports()));
+  values.merge(TickWriter(policy, program).Stages());
+  values.merge(RecordSelfTest(policy, plants, frames));
+  const SignalGroup last = program.controller().observation();  // The task's signals follow it.
+  for (int slot = 0; slot < last.first + last.size; ++slot) {
+    values["SLOTS"] += fmt::format("  {}_signal_{},\n", name, program.table().names()[slot]);
+  }
+  return {{name + ".h", FillTemplate("controller.h", values)},
+          {name + ".c", FillTemplate("controller.c", values)},
+          {name + "_self_test.c", FillTemplate("self_test.c", values)}};
+}
+
+}  // namespace rigloop

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "lab/evaluation/plant_access.h"
+#include "lab/templates.h"
+#include "rigloop/v1/experiment.pb.h"
+
+namespace rigloop {
+
+/// A sound policy as C99, by file name: NAME.h, NAME.c and NAME_self_test.c. Every identifier in
+/// the header begins with `name`. The self-test holds `frames` ticks that `plants` simulates.
+/// @throws InputError if `name` is not an identifier.
+std::map<std::string, std::string> ExportC(const v1::Policy& policy, const std::string& name,
+                                           const PlantAccess& plants, int frames);
+
+/// The definition of run_actor, with its weights.
+std::string ActorInC(const v1::Actor& actor);
+
+/// The self-test's tables: runs of the policy's task, every other one with a reference so large
+/// that the inputs saturate.
+TemplateValues RecordSelfTest(const v1::Policy& policy, const PlantAccess& plants, int frames);
+
+}  // namespace rigloop

@@ -1,0 +1,94 @@
+#include "lab/export/c_text.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+
+#include "runtime/expression.h"
+
+namespace rigloop {
+namespace {
+
+template <typename Real>
+std::string LiteralOf(Real value, const char* suffix) {
+  if (std::isnan(value)) return "(double)NAN";
+  if (std::isinf(value)) return value > 0 ? "HUGE_VAL" : "-HUGE_VAL";
+  const std::string digits = fmt::format("{}", value);
+  return digits + (digits.find_first_of(".e") == std::string::npos ? ".0" : "") + suffix;
+}
+
+}  // namespace
+
+std::string CLiteral(double value) { return LiteralOf(value, ""); }
+std::string CLiteral(float value) { return LiteralOf(value, "f"); }
+
+std::string CBraces(const std::vector<std::string>& items) {
+  constexpr size_t kLineLength = 96;
+  const std::string line = fmt::format("{{{}}}", fmt::join(items, ", "));
+  if (line.size() < kLineLength / 2) return line;
+  std::string text = "{";
+  size_t used = kLineLength;
+  for (const std::string& item : items) {
+    if (used + item.size() >= kLineLength) text += "\n ", used = 1;
+    text += " " + item + ",";
+    used += item.size() + 2;
+  }
+  return text + "\n}";
+}
+
+std::string CCommentText(std::string text) {
+  const auto unsafe = [](unsigned char c) {
+    return std::isalnum(c) == 0 && std::string_view(" -_.,/%^").find(c) == std::string_view::npos;
+  };
+  std::ranges::replace_if(text, unsafe, '_');
+  return text;
+}
+
+std::string CExpressionWriter::operator()(const std::string& expression) {
+  std::vector<std::string> stack;
+  for (const Postfix::Step& step : Expression("", expression, table_).ToPostfix().steps) {
+    if (step.arguments == 0) {
+      stack.push_back(step.slot < 0 ? CLiteral(step.constant) : Signal(step.slot));
+      continue;
+    }
+    std::string result = Call(step.name, std::span(stack).last(step.arguments));
+    stack.resize(stack.size() - step.arguments);
+    stack.push_back(std::move(result));
+  }
+  return stack.back();
+}
+
+std::string CExpressionWriter::Call(std::string_view name, std::span<const std::string> a) {
+  static const std::map<std::string_view, std::string_view> helpers{
+      {"sign", "static double sign_of(double x) { return x == 0.0 ? 0.0 : x / fabs(x); }"},
+      {"min", "static double min_of(double a, double b) { return b < a ? b : a; }"},
+      {"max", "static double max_of(double a, double b) { return a < b ? b : a; }"},
+      {"wrap",
+       "static double wrap_of(double x) {\n"
+       "  const double turn = 6.283185307179586;\n"
+       "  return x - turn * floor(x / turn + 0.5);\n}"}};
+  if (const auto helper = helpers.find(name); helper != helpers.end() || name == "clamp") {
+    if (helper != helpers.end()) helpers_.insert(helper->second);
+    return fmt::format("{}_of({})", name, fmt::join(a, ", "));
+  }
+  if (std::isalpha(static_cast<unsigned char>(name.front())) != 0) {
+    return fmt::format("{}({})", name == "abs" ? "fabs" : name, fmt::join(a, ", "));
+  }
+  if (name == "?") return fmt::format("({} != 0.0 ? {} : {})", a[0], a[1], a[2]);
+  if (a.size() == 1) return fmt::format("({} {})", name, a[0]);
+  if (name == "&&" || name == "||") {
+    return fmt::format("(double)({} != 0.0 {} {} != 0.0)", a[0], name, a[1]);
+  }
+  const bool compares = name.find_first_of("<>=") != std::string_view::npos;
+  return fmt::format("{}({} {} {})", compares ? "(double)" : "", a[0], name, a[1]);
+}
+
+std::string CExpressionWriter::Helpers() const {
+  std::string text;
+  for (const std::string_view helper : helpers_) text += fmt::format("{}\n\n", helper);
+  return text;
+}
+
+}  // namespace rigloop

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+
+#include "plant_sim/plant.h"
+#include "rigloop/v1/model.pb.h"
+#include "rigloop/v1/program.pb.h"
+#include "runtime/actor.h"
+
+namespace rigloop {
+
+/// The sizes and times of a typical move of a plant, found by letting an LQR make one.
+struct LoopScales {
+  /// `step` is the size of that move, if the user gives one.
+  /// @throws InputError if the plant cannot be stabilised, or cannot hold its tracked output.
+  LoopScales(const v1::Model& model, const Plant& plant, std::optional<double> step);
+
+  StateSpace sampled;
+  Equilibrium rest;
+  double step = 0;
+  Vector inputs;  // How far each may move from its offset.
+  Vector states;  // The peak of each in the move, from where it will rest.
+  Vector outputs;
+  v1::Lqr lqr;  // By Bryson's rule, with integral action.
+  double move_s = 0;
+  int period_ticks = 1;
+  int episode_ticks = 0;
+};
+
+struct TunedPid {
+  PidGains gains;
+  bool reverse = false;
+};
+
+/// The PID on the first input, from a coarse grid, that follows the step best and still settles at
+/// twice its gain.
+/// @throws InputError if none does.
+TunedPid TunePid(const Plant& plant, const LoopScales& scales);
+
+}  // namespace rigloop
