@@ -16,7 +16,9 @@ UltimatePoint FindUltimatePoint(const StateSpace& model, double delay_ticks, dou
   constexpr int kAngles = 2000;
   for (const Complex pole : PolesOf(model.A)) {
     if (std::abs(pole) > 1 + 1e-6) {
-      Refuse("", "Ziegler-Nichols needs a stable or integrating model, and this has a pole at {}",
+      Refuse("",
+             "Ziegler-Nichols needs a stable or integrating model, and this has a pole at {}; give "
+             "the gains, or gains to search about",
              FormatPole(pole));
     }
   }

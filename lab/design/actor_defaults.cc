@@ -56,6 +56,13 @@ void FillPidDefaults(v1::Experiment& settings, const Plant& plant) {
       ToProto(PidGains{first_positive(scale.kp, start.kp), first_positive(scale.ki, start.ki),
                        first_positive(scale.kd, start.kd)});
 
+  // A PID's decisions are a small part of its reach, where a network's fill it.
+  v1::Learner& shared = *settings.mutable_learner();
+  if (!shared.has_exploration()) shared.set_exploration(0.01);
+  if (!shared.has_smoothing()) shared.set_smoothing(0.001);
+  if (!shared.has_action_scale()) shared.set_action_scale(30);
+  if (!shared.has_actor_rate()) shared.set_actor_rate(0.001);
+
   // Three terms are too few to forecast a return from, so the critics see more.
   v1::Task& task = *settings.mutable_task();
   if (!task.critic_observation().empty()) return;

@@ -40,16 +40,17 @@ class HinfWriter {
         ports_(plant.ports),
         tracker_(DesignHinfFor(request, plant)),
         controller_(controller),
-        x_(NumberedNames("x", tracker_.K.cols())),
-        xd_(NumberedNames("xd", tracker_.Ad.rows())),
-        q_(NumberedNames("q", tracker_.Kq.cols())) {}
+        x_(NumberedNames(controller.has_estimator() ? "x" : "hinf_x", tracker_.K.cols())),
+        xd_(NumberedNames("hinf_xd", tracker_.Ad.rows())),
+        q_(NumberedNames("hinf_q", tracker_.Kq.cols())) {}
 
   /// Defines x and x_d, and the bound that holds for the way in which x is found.
   void AddStates(const Plant& plant) {
     if (controller_.has_estimator()) {
-      AddParameter(controller_, "gamma", CertifyWithEstimator(tracker_, controller_.estimator()));
+      AddParameter(controller_, "hinf_gamma",
+                   CertifyWithEstimator(tracker_, controller_.estimator()));
     } else {
-      AddParameter(controller_, "gamma", tracker_.feedback.gamma);
+      AddParameter(controller_, "hinf_gamma", tracker_.feedback.gamma);
       const Matrix from_outputs =
           plant.model->Linearise().C.completeOrthogonalDecomposition().pseudoInverse();
       for (int i = 0; i < from_outputs.rows(); ++i) {
@@ -63,7 +64,7 @@ class HinfWriter {
 
   void AddGuide() {
     // The internal model advances on the previous tick's error, so it comes before that is renewed.
-    const Names next = NumberedNames("q_next", static_cast<int>(q_.size()));
+    const Names next = NumberedNames("hinf_q_next", static_cast<int>(q_.size()));
     for (size_t i = 0; i < q_.size(); ++i) EachTick(q_[i], next[i]);
     const std::string& tracked = ports_.outputs[ports_.tracked].name;
     EachTick("hinf_error_change", fmt::format("{} - reference - hinf_error", tracked));
@@ -129,7 +130,7 @@ class HinfWriter {
   void AddUncertaintyEstimate() {
     const Matrix HE = tracker_.uncertainty->H * tracker_.uncertainty->E;
     const HinfProblem& model = tracker_.problem;
-    const Names before = NumberedNames("x_before", static_cast<int>(x_.size()));
+    const Names before = NumberedNames("hinf_x_before", static_cast<int>(x_.size()));
     const Names pushes = NumberedNames("hinf_push", static_cast<int>(x_.size()));
     const Names surprises = NumberedNames("hinf_surprise", static_cast<int>(x_.size()));
     std::string fit, weight;

@@ -137,7 +137,7 @@ void AddVariantFacts(Page& page, const Study& study, const StudyRuns& runs, Data
     data["variants"][label]["seconds"] = DataOf(median);
     std::string text = fmt::format("{}: {:.1f} s of training a seed.", label, median.value_or(0));
     for (const v1::Parameter& parameter : runs[i][0].experiment.controller.parameters()) {
-      if (parameter.name() != "gamma") continue;
+      if (parameter.name() != "hinf_gamma") continue;
       data["variants"][label]["gamma"] = parameter.value();
       text += fmt::format(" Certified gamma: {:.4f}.", parameter.value());
     }

@@ -84,6 +84,17 @@ TEST(Ensemble, TrainsToItsTargetAndLosesToThePi) {
   EXPECT_THAT(ReadFile(run.path + "/report.html"), HasSubstr("learned loses to PI"));
 }
 
+TEST(Ensemble, TrainsOnAUsersModelInItsOwnUnits) {
+  const TempFolder folder;
+  folder.Write("oven.toml", ModelText("A = [[0.8, 0.1], [0, 0.5]]\nB = [[0], [40]]\nC = [[1, 0]]"));
+  const TrainedRun run(folder.Write("ensemble.toml", R"toml(
+model = "oven.toml"
+task = { duration = 10, reference = { from = 0, size = 200 } }
+learner.ensemble = true
+)toml"));
+  EXPECT_LT(run.Figure("task", "error_pct"), 3);
+}
+
 TEST(Ensemble, StopsOnANonFiniteLossAndKeepsTheLastGoodPolicy) {
   const TrainedRun run("pid-ensemble",
                        {"learner.ensemble.rate=1e12", "learner.ensemble.shape.output_limit=1e100"});

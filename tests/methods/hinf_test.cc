@@ -137,15 +137,36 @@ TEST(DesignHinf, NamesTheFailedConditionAndWritesNothing) {
   EXPECT_FALSE(std::filesystem::exists(folder / "hinf.json"));
 }
 
+TEST(DesignHinf, TracksWithSeveralInputsOnAContinuousModel) {
+  const TempFolder folder;
+  const std::string model = folder.Write("two.toml", R"toml(
+sample_time = 0.05
+inputs = ["left", "right"]
+outputs = ["x1", "gamma"]
+state_space = { domain = "continuous", A = [[0.5, 1], [-1, -2]], B = [[1, 0], [1, 1]], C = [[1, 0], [1, 1]] }
+gain_uncertainty = { H = [[1, 0], [0, 2]], E = [[0.5, 0], [0, 0.5]] }
+)toml");
+  ASSERT_EQ(
+      Rigloop({"design", "hinf", model, "--input-weight", "0.1,0.1", "--out", folder / "p.json"})
+          .status,
+      0);
+  EXPECT_LT(Rigloop({"evaluate", folder / "p.json", "--json"}).Json()["error_pct"], 1e-6);
+  const Experiment learning = LoadExperiment(
+      folder.Write("learn.toml",
+                   "model = 'two.toml'\ncontroller.hinf = true\ntask.duration = 1\nlearner = true"),
+      {});
+  EXPECT_EQ(learning.layout.actions(), 2 + 4);  // The feedforward gains, and the entries of F.
+}
+
 TEST(HinfGuide, LeavesTheKnownSteadyErrors) {
   const ServedPlants served;
   const Experiment injection = LoadExperiment("injection-hinf-ddpg", {});
-  EXPECT_NEAR(served.Figure(injection, "F = -1", "steady_rms"), 1.1626158658, 2e-3);
-  EXPECT_NEAR(served.Figure(injection, "F = +1", "steady_rms"), 1.37341630993, 2e-3);
-  EXPECT_NEAR(served.Figure(injection, "F = 0", "rms_error"), 0.997637101522, 1e-4);
+  EXPECT_NEAR(served.Figure(injection, "f-minus", "steady_rms"), 1.1626158658, 2e-3);
+  EXPECT_NEAR(served.Figure(injection, "f-plus", "steady_rms"), 1.37341630993, 2e-3);
+  EXPECT_NEAR(served.Figure(injection, "f-zero", "rms_error"), 0.997637101522, 1e-4);
   const Experiment sine = LoadExperiment("sinusoid-hinf-ddpg", {});
-  EXPECT_NEAR(served.Figure(sine, "F = +1", "steady_rms"), 0.156162967366, 2e-4);
-  EXPECT_LT(served.Figure(sine, "F = 0", "steady_rms"), 1e-9);
+  EXPECT_NEAR(served.Figure(sine, "f-plus", "steady_rms"), 0.156162967366, 2e-4);
+  EXPECT_LT(served.Figure(sine, "f-zero", "steady_rms"), 1e-9);
 }
 
 // The decisions go over the wire, far outside their bounds, and switch as an adversary would. The
@@ -157,7 +178,7 @@ TEST(HinfActor, NoSequenceOfActionsDestabilisesTheLoop) {
        {std::pair{"injection-hinf-ddpg", 0.8877}, {"sinusoid-hinf-ddpg", 0.5365}}) {
     const Experiment experiment = LoadExperiment(
         name, {"task.reference=[{size = 0}]", "model.state_space.initial_state=[[-5, 5], [-5, 5]]",
-               "controller.hinf.frequency=0", "controller.observation=['x1', 'x2']"});
+               "controller.hinf.frequency=0", "controller.observation=['state1', 'state2']"});
     const Matrix P =
         DesignHinfFor(experiment.settings.controller().hinf(), PlantOf(experiment.settings.model()))
             .feedback.P;
@@ -198,7 +219,7 @@ TEST(HinfActor, ExplorationNoiseIsProjectedToo) {
 }
 
 TEST(HinfActor, RefusesActionsThatTheCertificateDoesNotCover) {
-  EXPECT_THAT(RefusalOf([] { LoadExperiment("injection-hinf-ddpg", {"controller.actions.u=x1"}); }),
+  EXPECT_THAT(RefusalOf([] { LoadExperiment("injection-hinf-ddpg", {"controller.actions.u=y"}); }),
               HasSubstr("void its certificate"));
 }
 
@@ -206,8 +227,8 @@ TEST(HinfActor, LearnsAwayTheSteadyErrorOfBothExamples) {
   for (const auto& [name, target] :
        {std::pair{"injection-hinf-ddpg", 0.1}, {"sinusoid-hinf-ddpg", 0.02}}) {
     const TrainedRun run(name);
-    EXPECT_LT(run.Figure("F = +1", "steady_rms"), target) << name;
-    EXPECT_LT(run.Figure("F = -1", "steady_rms"), target) << name;
+    EXPECT_LT(run.Figure("f-plus", "steady_rms"), target) << name;
+    EXPECT_LT(run.Figure("f-minus", "steady_rms"), target) << name;
   }
 }
 
@@ -221,12 +242,12 @@ TEST(HinfActor, LearnsOnAUsersModelWhoseStateIsEstimated) {
 base = "injection-hinf-ddpg"
 model = { base = "mine.toml" }
 baselines = false
-trials = { disturbed = false, "F = +1".steady = [[10, 20]] }
+trials = { disturbed = false, "f-plus".steady = [[10, 20]] }
 task.duration = 20
 task.reference = { size = 10 }
 learner = { decisions = 20000, reward_scale = 1 }
 )toml"));
-  EXPECT_LT(run.Figure("F = +1", "steady_rms"), 0.5 * run.Figure("F = +1", "steady_rms", "guide"));
+  EXPECT_LT(run.Figure("f-plus", "steady_rms"), 0.5 * run.Figure("f-plus", "steady_rms", "guide"));
 }
 
 }  // namespace

@@ -100,10 +100,6 @@ reward = "-(reference - y_true)^2"
 [learner]
 pid.start = { kp = 0.3, ki = 0.3, kd = 0.03 }
 decisions = 15000
-actor_rate = 0.001
-exploration = 0.004
-smoothing = 0.001
-action_scale = 30
 [baselines]
 start.controller.pid = { kp = 0.3, ki = 0.3, kd = 0.03 }
 )toml");
