@@ -34,6 +34,26 @@ void FillNetworkDefaults(v1::Controller& controller, const Ports& ports) {
   }
 }
 
+/// A network's decisions fill their reach, but a PID's may be a small part of it. So its noise, and
+/// what the critics see, are sized by the input that the task's reference calls for.
+void FillPidNoise(v1::Experiment& settings, const Plant& plant) {
+  const Ports& ports = plant.ports;
+  const v1::Pid& pid = settings.controller().pid();
+  v1::Learner& learner = *settings.mutable_learner();
+  const int input = PidInput(pid, ports);
+  const auto rest = UnitEquilibrium(plant.model->Linearise(), ports.tracked);
+  const double usual =
+      ReferenceScale(settings.task(), ports.outputs[ports.tracked].offset) *
+      std::max(rest ? std::abs(rest->input[input]) : 0, learner.pid().start().kp());
+  const double reach =
+      pid.has_reach() ? pid.reach() : ports.inputs[input].max / 2 - ports.inputs[input].min / 2;
+  const double part = std::clamp(usual / reach, 1e-3, 1.0);
+  if (!learner.has_exploration()) learner.set_exploration(0.2 * part);
+  if (!learner.has_smoothing()) learner.set_smoothing(0.03 * part);
+  if (!learner.has_action_scale()) learner.set_action_scale(1 / part);
+  if (!learner.has_actor_rate()) learner.set_actor_rate(0.001);
+}
+
 void FillPidDefaults(v1::Experiment& settings, const Plant& plant) {
   v1::Controller& controller = *settings.mutable_controller();
   if (!controller.observation().empty() || !controller.actions().empty()) {
@@ -56,12 +76,7 @@ void FillPidDefaults(v1::Experiment& settings, const Plant& plant) {
       ToProto(PidGains{first_positive(scale.kp, start.kp), first_positive(scale.ki, start.ki),
                        first_positive(scale.kd, start.kd)});
 
-  // A PID's decisions are a small part of its reach, where a network's fill it.
-  v1::Learner& shared = *settings.mutable_learner();
-  if (!shared.has_exploration()) shared.set_exploration(0.01);
-  if (!shared.has_smoothing()) shared.set_smoothing(0.001);
-  if (!shared.has_action_scale()) shared.set_action_scale(30);
-  if (!shared.has_actor_rate()) shared.set_actor_rate(0.001);
+  Within("controller.pid", [&] { FillPidNoise(settings, plant); });
 
   // Three terms are too few to forecast a return from, so the critics see more.
   v1::Task& task = *settings.mutable_task();

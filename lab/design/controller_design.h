@@ -27,6 +27,8 @@ RiccatiSolution DesignLqrFor(const v1::Lqr& request, const Plant& plant);
 /// them.
 void AddLqrGuide(const v1::Lqr& request, const Plant& plant, v1::Controller& controller);
 
+/// The index of the input that the PID moves.
+int PidInput(const v1::Pid& request, const Ports& ports);
 /// Of the loop that `request.pid` closes, with the plant's delays and the request's period.
 UltimatePoint UltimatePointFor(const v1::Controller& request, const Plant& plant);
 /// The gains of `request.pid`, or else those of Ziegler and Nichols.

@@ -8,10 +8,6 @@
 namespace rigloop {
 namespace {
 
-int InputOf(const v1::Pid& request, const Ports& ports) {
-  return request.has_input() ? RequireChannel("input", ports.inputs, request.input()) : 0;
-}
-
 /// Adds the signals, and returns the expressions that kp, ki and kd multiply.
 std::array<std::string, 3> AddPidTerms(const v1::Pid& request, const Ports& ports,
                                        v1::Controller& controller) {
@@ -23,7 +19,7 @@ std::array<std::string, 3> AddPidTerms(const v1::Pid& request, const Ports& port
   if (request.velocity_form()) AddSignal(controller, "pid_slope_change", slope + " - pid_slope");
   AddSignal(controller, "pid_slope", slope);
   AddSignal(controller, "pid_error", error).set_initial(error);
-  const std::string& input = ports.inputs[InputOf(request, ports)].name;
+  const std::string& input = ports.inputs[PidInput(request, ports)].name;
   if (request.velocity_form()) {
     AddSignal(controller, "pid_trim", input);
     return {"(tick == 0 ? pid_error : pid_slope*period)", "pid_error*period", "pid_slope_change"};
@@ -44,9 +40,13 @@ std::string PidReach(const v1::Pid& request, const Channel& input) {
 
 }  // namespace
 
+int PidInput(const v1::Pid& request, const Ports& ports) {
+  return request.has_input() ? RequireChannel("input", ports.inputs, request.input()) : 0;
+}
+
 UltimatePoint UltimatePointFor(const v1::Controller& request, const Plant& plant) {
   const Ports& ports = plant.ports;
-  const int input = InputOf(request.pid(), ports);
+  const int input = PidInput(request.pid(), ports);
   const StateSpace all = Discretise(plant.model->Linearise(), ports.sample_time_s);
   const double sign = request.pid().reverse() ? -1 : 1;
   // Holding the input over several ticks delays it by half of those after the first.
@@ -69,7 +69,7 @@ PidGains PidGainsFor(const v1::Controller& request, const Plant& plant) {
 void AddPid(const v1::Controller& request, const Plant& plant, v1::Controller& controller) {
   const v1::Pid& pid = request.pid();
   const Ports& ports = plant.ports;
-  const int moved = InputOf(pid, ports);
+  const int moved = PidInput(pid, ports);
   const std::array<std::string, 3> terms = AddPidTerms(pid, ports, controller);
   std::string law = "0";
   if (pid.learned()) {
