@@ -1,4 +1,6 @@
 // Expected values are from NumPy and SciPy simulations of the equations in docs/methods.
+#include <sys/resource.h>
+
 #include "agents/methods/actor_design.h"
 #include "core/file.h"
 #include "lab/evaluation/drifting_plant.h"
@@ -79,6 +81,20 @@ TEST(PidActor, LearnsNearTheBestGainsForTheSpring) {
   EXPECT_EQ(Rigloop({"evaluate", run.path, "--json"}).Json()["return"],
             run.Figure("step", "return"));
   EXPECT_THAT(ReadFile(run.path + "/report.html"), HasSubstr("Gains over training"));
+}
+
+TEST(PidActor, RunsAtThePapersSizesInModestMemory) {
+  const TempFolder folder;
+  // Its replay alone would take 6 GB if it were not grown as it fills.
+  Process train("rigloop", {"train", "msd-pid-td3-paper", "--out", folder / "run", "--json",
+                            "--set", "learner.decisions=100", "--set", "learner.critic_start=96",
+                            "--set", "learner.actor_start=96"});
+  const nlohmann::json result = train.Wait().Json();
+  EXPECT_EQ(result["updates"], 4);
+  EXPECT_GT(std::abs(result["gains"]["ki"].get<double>() - 2), 1e-4);
+  rusage usage{};
+  ::getrusage(RUSAGE_CHILDREN, &usage);
+  EXPECT_LT(usage.ru_maxrss, 1 << 20);  // In kB.
 }
 
 TEST(PidActor, RetunesAsTheTurbojetAges) {
