@@ -1,0 +1,3 @@
+if(RIGLOOP_TRAINER)
+  rigloop_test(agents rigloop::agents)
+endif()

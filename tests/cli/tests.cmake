@@ -1,0 +1,3 @@
+if(RIGLOOP_TRAINER)
+  rigloop_test(cli rigloop::lab rigloop::emulator)
+endif()

@@ -1,0 +1,149 @@
+// The Quanser and Comedi backends, against their emulated cards.
+#include <comedilib.h>
+
+#include "server/devices/driver_library.h"
+#include "tests/rig/manual_rig.h"
+
+namespace rigloop::testing {
+namespace {
+
+using ::testing::ThrowsMessage;
+
+class Cards : public ManualRig, public ::testing::WithParamInterface<const char*> {
+ protected:
+  void ServeCard() { Serve({"safety.no_watchdog=true"}, GetParam()); }
+};
+INSTANTIATE_TEST_SUITE_P(Each, Cards, ::testing::Values("srv02-link", "srv02-link-comedi"));
+
+// The vendor's convention: positive volts turn theta positively, and alpha first goes negative.
+TEST_P(Cards, ReadInTheModelsUnitsAndSignsThroughACounterWrap) {
+  card_->encoder_start = std::string(GetParam()).ends_with("comedi") ? 0xfffffff0 : 0x7ffff0;
+  ServeCard();
+  EXPECT_TRUE(CardIsSafe());
+  EXPECT_EQ(Now("theta"), 0);
+  EXPECT_NEAR(Now("alpha"), 0, 0.001);
+  EXPECT_NEAR(rig_->Status().tares(0).value(), 0.15 / 16.5, 1e-4);
+  ArmRemoteAt(1);
+  Drive(1, 30);
+  EXPECT_LT(Now("alpha"), -0.03);
+  EXPECT_NEAR(Now("alpha"), card_->second_angle, 0.001);
+  Drive(1, 200);
+  EXPECT_GT(Now("theta"), 0.3);
+  EXPECT_NEAR(Now("theta"), card_->arm_angle, 0.002);
+}
+
+TEST_P(Cards, AGaugeAtItsRailTrips) {
+  ServeCard();
+  ArmRemoteAt(1);
+  card_->gauge_at_rail = 1;
+  Drive(1, 1);
+  ExpectTripped("alpha: the analog input is at its rail");
+}
+
+TEST_P(Cards, AFailedReadTripsReusesNothingAndClearsWithoutARestart) {
+  ServeCard();
+  ArmRemoteAt(1);
+  card_->reads_fail = 1;
+  Drive(1, 1);
+  ExpectTripped("cannot");
+  EXPECT_TRUE(std::isnan(Now("theta")));
+  rig_->Clear();
+  Run(200);
+  EXPECT_EQ(State(), RigState::kTripped);
+  card_->reads_fail = 0;
+  rig_->Clear();
+  Run(2);
+  ArmRemoteAt(1);
+}
+
+TEST_P(Cards, AFailedSafeWriteIsReportedAsSuch) {
+  ServeCard();
+  ArmRemoteAt(1);
+  card_->writes_fail = 1;
+  Drive(1, 1);
+  EXPECT_THAT(Cause(), HasSubstr("cannot"));
+  EXPECT_TRUE(rig_->Status().safe_write_failed());
+  card_->writes_fail = 0;
+  Tick();
+  EXPECT_TRUE(CardIsSafe());
+  EXPECT_FALSE(rig_->Status().safe_write_failed());
+}
+
+TEST_P(Cards, SeeTheSafeOutputAndEnableLowBeforeTheyAreClosed) {
+  ServeCard();
+  ArmRemoteAt(1);
+  rig_.reset();
+  const std::vector<CardState::Entry> log = card_->Entries();
+  const auto last = std::span(log).last(3);
+  using enum CardState::Event;
+  EXPECT_THAT((std::array{last[0].event, last[1].event, last[2].event}),
+              ::testing::ElementsAre(kAnalog, kEnable, kClose));
+  EXPECT_TRUE(CardIsSafe());
+}
+
+TEST_P(Cards, ASecondServerIsRefusedBeforeAnyWrite) {
+  ServeCard();
+  ArmRemoteAt(1);
+  const uint64_t logged = card_->logged;
+  EXPECT_THAT([&] { Rig second(rig_->config()); },
+              ThrowsMessage<std::runtime_error>(HasSubstr(folder_ / "card")));
+  EXPECT_EQ(card_->logged, logged);
+}
+
+using Watchdog = ManualRig;
+
+TEST_F(Watchdog, ZeroesAFrozenServersOutputAndTheThawedServerIsTripped) {
+  Serve({"safety.trip_ticks=1000"});
+  ArmRemoteAt(2);
+  card_->manual_time_ns += 25 * kTickNs;
+  EXPECT_FALSE(CardIsSafe());
+  card_->manual_time_ns += kTickNs;
+  EXPECT_TRUE(CardIsSafe());
+  Tick();
+  ExpectTripped("watchdog expired");
+  rig_->Clear();
+  Run(2);
+  EXPECT_TRUE(CardIsSafe());
+  ArmRemoteAt(1);
+}
+
+TEST_F(Watchdog, ACardWithoutOneNeedsAnAcknowledgement) {
+  EXPECT_THAT(RefusalOf([&] { Serve({}, "srv02-link-comedi"); }), HasSubstr("safety.no_watchdog"));
+  card_->no_watchdog = 1;
+  EXPECT_THAT(RefusalOf([&] { Serve(); }), HasSubstr("safety.no_watchdog"));
+  Serve({"safety.no_watchdog=true"});
+  ArmRemoteAt(1);
+}
+
+using Qube = ManualRig;
+
+// In raw counts, positive volts raise count 0. The rig file turns both round.
+TEST_F(Qube, FollowsTheVendorsSignsAndTripsOnAnAmplifierFault) {
+  Serve({}, "qube3");
+  EXPECT_NEAR(Now("alpha"), -3.14159, 1e-4);
+  ArmRemoteAt(1);
+  Drive(1, 50);
+  EXPECT_GT(Now("theta"), 0.1);
+  EXPECT_NEAR(Now("alpha"), card_->second_angle, 0.004);
+  card_->amplifier_fault = 1;
+  Drive(1, 1);
+  ExpectTripped("the amplifier reports a fault");
+}
+
+TEST(ComediEmulator, ConvertsAsTheRealLibraryDoes) {
+  const DriverLibrary real({"libcomedi.so.0"});
+  const DriverLibrary emulated({RIGLOOP_BIN_DIR "/../lib/rigloop/libcomedi-emulator.so"});
+  const auto convert = [](const DriverLibrary& library, double volts) {
+    comedi_range range{-10, 10, UNIT_volt};
+    const decltype(&comedi_from_phys) from_phys = library["comedi_from_phys"];
+    const decltype(&comedi_to_phys) to_phys = library["comedi_to_phys"];
+    const lsampl_t code = from_phys(volts, &range, 0xffff);
+    return fmt::format("{} {:.9f} {}", code, to_phys(code, &range, 0xffff),
+                       from_phys(volts, nullptr, 0xffff));
+  };
+  for (const double volts : {-11.0, -10.0, -3.3, 0.0, 0.15, 9.99, 10.0, 12.0})
+    EXPECT_EQ(convert(emulated, volts), convert(real, volts));
+}
+
+}  // namespace
+}  // namespace rigloop::testing

@@ -1,0 +1,339 @@
+// Rigs on the wall clock, through real processes. The exact counts are in tests/rig.
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <deque>
+#include <set>
+#include <thread>
+
+#include "client/lockstep.h"
+#include "client/rig_control.h"
+#include "client/rigs.h"
+#include "core/file.h"
+#include "emulator/bench/card_file.h"
+#include "lab/logs/data_table.h"
+#include "tests/support/matchers.h"
+#include "tests/support/messages.h"
+
+namespace rigloop::testing {
+namespace {
+
+using namespace std::chrono_literals;
+using ::testing::ThrowsMessage;
+
+/// So that a busy machine cannot trip the rig.
+constexpr const char* kPatient =
+    "safety={trip_ticks=100000, trip_commands=100000, least_on_time=0}";
+
+class RealTime : public ::testing::Test {
+ protected:
+  ServerProcess& Serve(const std::string& watchdog = "10") {
+    return server_.emplace(Arguments{"link-emulated", "--set",
+                                     "quanser.identifier=" + folder_ / "card", "--set", kPatient,
+                                     "--set", "quanser.watchdog=" + watchdog});
+  }
+  Connection Connect() const { return Connection({server_->address()}); }
+  Outcome Command(Arguments arguments) const {
+    arguments.insert(arguments.end(), {"--server", server_->address(), "--json"});
+    return Rigloop(arguments);
+  }
+  nlohmann::json Status() const { return Command({"status"}).Json()["rigs"][0]; }
+
+  /// Another process holds the rig at a voltage too small to move it.
+  Process& Hold() {
+    driver_.emplace("rigloop",
+                    Arguments{"record", "link-emulated", "--signal", "square", "--amplitude", "0.2",
+                              "--duration", "100", "--overwrite", "--out", folder_ / "held.csv",
+                              "--server", server_->address()});
+    EXPECT_TRUE(Eventually([&] { return std::abs(card_->volts()) == 0.2; })) << driver_->err();
+    return *driver_;
+  }
+  bool Safe() const { return card_->volts() == 0 && !card_->enabled(); }
+
+  Outcome Check(const Arguments& more = {}) const {
+    Arguments arguments{"check", "link-emulated", "--set", "quanser.identifier=" + folder_ / "card",
+                        "--set", kPatient,        "--set", "quanser.watchdog=10",
+                        "--json"};
+    arguments.insert(arguments.end(), more.begin(), more.end());
+    return Rigloop(arguments);
+  }
+
+  TempFolder folder_;
+  CardFile card_{folder_ / "card"};
+  std::optional<ServerProcess> server_;
+  std::optional<Process> driver_;
+};
+
+TEST_F(RealTime, AKilledOrFrozenClientLeavesTheRigSafeAndFreeAndItsRecordingReadable) {
+  Serve();
+  for (const int signal : {SIGKILL, SIGSTOP}) {
+    const Process& client = Hold();
+    ASSERT_TRUE(
+        Eventually([&] { return std::ranges::count(ReadFile(folder_ / "held.csv"), '\n') > 10; }));
+    EXPECT_TRUE(Fails(Command({"check", "link-emulated"}), 1,
+                      fmt::format("held by rigloop (process {}", client.pid())));
+    client.Signal(signal);
+    EXPECT_TRUE(Eventually([&] { return Safe() && Status()["holder"].is_null(); }));
+    EXPECT_GE(ReadDataTable(folder_ / "held.csv").lines.size(), 10);
+    EXPECT_TRUE(std::filesystem::exists(folder_ / "held.csv.incomplete"));
+  }
+}
+
+TEST_F(RealTime, EverySignalThatEndsTheServerMakesTheCardSafeFirst) {
+  for (const int signal : {SIGTERM, SIGINT, SIGHUP}) {
+    ServerProcess& server = Serve();
+    Process& client = Hold();
+    const Lockstep idle(Connect(), "pendulum");
+    const RigWatch blocked(Connect(), "", std::vector<std::string>(256, "theta"));
+    Lockstep busy(Connect(),
+                  Parse<v1::Open>("model { base: 'flexible-link' } task { duration: 1.9e5 }"));
+    busy.Start(Parse<v1::Rollout>("seeds: 1"));
+    server.Signal(signal);
+    server.Signal(signal);
+    EXPECT_EQ(server.Wait().status, 0);
+    EXPECT_TRUE(Safe());
+    EXPECT_EQ(card_->Entries().back().event, CardState::Event::kClose);
+    EXPECT_TRUE(Fails(client.Wait(), 1, "lost the server at " + server.address()));
+  }
+}
+
+TEST_F(RealTime, TheCardsWatchdogCoversAKilledOrFrozenServer) {
+  Serve("1");
+  Hold();
+  server_->Signal(SIGSTOP);
+  EXPECT_TRUE(Eventually([&] { return Safe(); }));
+  server_->Signal(SIGCONT);
+  EXPECT_TRUE(Eventually([&] { return Status()["state"] == "tripped"; }));
+  EXPECT_EQ(driver_->Wait().status, 1);
+  EXPECT_EQ(Command({"clear"}).Json()["rigs"][0]["state"], "disarmed");
+
+  Hold();
+  server_->Signal(SIGKILL);
+  server_->Wait();
+  EXPECT_TRUE(Eventually([&] { return Safe(); }));
+  Serve();
+  EXPECT_EQ(Status()["state"], "disarmed");
+  EXPECT_TRUE(Safe());
+}
+
+TEST_F(RealTime, StopAnswersOnceTheCardIsSafeEvenWithEveryWatcherSlotTaken) {
+  Serve();
+  Process& client = Hold();
+  std::deque<RigWatch> crowd;
+  const Connection connection = Connect();
+  for (int i = 0; i < 64; ++i)
+    crowd.emplace_back(connection, "", std::vector<std::string>{"theta"}).Next();
+  EXPECT_THAT([&] { RigWatch(connection, "", {}).Next(); },
+              ThrowsMessage<ServerError>(HasSubstr("limit of 64 watchers")));
+  EXPECT_EQ(Command({"stop"}).Json()["rigs"][0]["fault"], "stop was requested");
+  EXPECT_TRUE(Safe());
+  EXPECT_TRUE(Fails(client.Wait(), 1, "stop was requested"));
+  crowd.clear();
+  EXPECT_TRUE(Eventually([&] { return Status()["watchers"] == 0; }));
+}
+
+TEST_F(RealTime, AWatcherThatStopsReadingIsToldExactlyWhatItMissed) {
+  server_.emplace(Arguments{"link-sim", "--set", "model.sample_time=0.25ms"});
+  std::vector<std::string> signals(256, "theta");
+  signals[0] = "lost_ticks";
+  RigWatch watch(Connect(), "", signals);
+  int64_t last = *watch.Next().ticks().rbegin();
+  ASSERT_TRUE(Eventually([&] {
+    return std::this_thread::sleep_for(200ms), Status()["timing"]["ticks"] > last + 16000;
+  }));
+  int64_t dropped = 0;
+  for (const int64_t end = last + 17000; last < end;) {
+    const v1::Frames frames = watch.Next();
+    dropped += frames.dropped();
+    for (int i = 0; i < frames.ticks_size(); ++i) {
+      const int64_t unexplained = frames.ticks(i) - std::exchange(last, frames.ticks(i)) - 1 -
+                                  static_cast<int64_t>(frames.values(i * 256));
+      // Ticks that the server itself lost inside a gap were never frames.
+      const int64_t told = i == 0 ? frames.dropped() : 0;
+      ASSERT_TRUE(unexplained == told || (told > 0 && unexplained > told &&
+                                          unexplained - told <= Status()["timing"]["lost_ticks"]));
+    }
+  }
+  EXPECT_GT(dropped, 0);
+}
+
+TEST_F(RealTime, ASlowControllerGetsTheNewestFrameAndAnInvalidCommandTrips) {
+  Serve();
+  RigControl control(Connect(), "",
+                     Parse<v1::Open>("controller { delay: 0.002 actions { name: 'voltage' } }"));
+  control.Begin(Parse<v1::Begin>("remote: true rollout { signals: 'theta' }"));
+  const int64_t first = control.NewestFrame().value().tick;
+  RigControl::Frame frame;
+  ASSERT_TRUE(Eventually([&] {
+    return std::this_thread::sleep_for(100ms), (frame = control.NewestFrame().value()).skipped > 10;
+  }));
+  EXPECT_GT(frame.tick, first + frame.skipped);
+  control.Command(frame.tick, std::array{std::nan("")});
+  EXPECT_THAT(RefusalOf([&] {
+                while (control.NewestFrame()) {
+                }
+              }),
+              HasSubstr("decisions[0]: is nan"));
+  EXPECT_TRUE(Eventually([&] { return Status()["state"] == "tripped"; }));
+}
+
+TEST_F(RealTime, AnEpisodeRunsOnThroughALearnersLongUpdateAndAnothersLargeUpload) {
+  Serve();
+  RigControl control(Connect(), "",
+                     Parse<v1::Open>("controller { guide: '0.1' } task { duration: 2.5 }"));
+  control.Start(Parse<v1::Rollout>("signals: ['voltage', 'lost_ticks'] every_tick: true"));
+  v1::Payload large;
+  large.mutable_values()->Resize(4 << 20, 1);
+  Echo(Connect()).RoundTrip(large);
+  std::this_thread::sleep_for(3s);  // Longer than the lease, which the client renews by itself.
+  const v1::Episodes::Episode episode = control.Finish().episodes(0);
+  EXPECT_EQ(episode.ending(), v1::TIME_LIMIT);
+  for (int i = 0; i + 2 < episode.frames_size(); i += 2) ASSERT_EQ(episode.frames(i), 0.1);
+  EXPECT_GT(episode.frames_size(), 1000);
+}
+
+TEST_F(RealTime, WithoutPrivilegesACardIsRefusedAndASimulationWarns) {
+  const auto serve = [&](const Arguments& rig) {
+    Arguments arguments{"--rtprio=0:0", RIGLOOP_BIN_DIR "/rigloop", "serve", "--listen",
+                        "127.0.0.1:0"};
+    if (::geteuid() == 0)
+      arguments.insert(arguments.begin() + 1,
+                       {"setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice"});
+    arguments.insert(arguments.end(), rig.begin(), rig.end());
+    return std::make_unique<Process>("prlimit", arguments);
+  };
+  EXPECT_TRUE(Fails(serve({"link-emulated", "--set", "clock.best_effort=false", "--set",
+                           "quanser.identifier=" + folder_ / "card"})
+                        ->Wait(),
+                    1, "rtprio 80"));
+  EXPECT_EQ(card_->logged, 0);
+  const auto simulation = serve({"link-sim"});
+  ASSERT_TRUE(Eventually([&] { return !simulation->out().empty(); }));
+  EXPECT_THAT(simulation->err(), HasSubstr("link-sim runs best-effort"));
+}
+
+TEST_F(RealTime, ATakenPortOrABadFileOpensNoCard) {
+  const ServerProcess first;
+  const std::string card = "quanser.identifier=" + folder_ / "card";
+  EXPECT_TRUE(Fails(Rigloop({"serve", "link-emulated", "--set", card, "--listen", first.address()}),
+                    1, first.address()));
+  const std::string bad =
+      folder_.Write("bad.toml", "base = 'link-emulated'\n[safety]\nhold_commands = 12\n");
+  EXPECT_TRUE(Fails(Rigloop({"serve", "link-emulated", bad, "--set", card, "--listen", "0"}), 2,
+                    "bad.toml:3: safety.hold_commands"));
+  EXPECT_EQ(card_->logged, 0);
+}
+
+TEST_F(RealTime, ReplayingARecordingsInputsInLockstepReproducesIt) {
+  const std::string path = folder_ / "run.csv";
+  Rigloop({"record", "flexible-link", "--set", kPatient, "--signal", "prbs", "--duration", "1",
+           "--out", path, "--json"})
+      .Json();
+  const DataTable table = ReadDataTable(path);
+  const auto column = [&](const char* name) {
+    return table.columns[table.Find(name).value()].values;
+  };
+  const std::vector<double> time = column("time");
+  const std::vector<double> voltage = column("voltage");
+  const std::vector<double> theta = column("theta");
+  EXPECT_EQ(std::set(voltage.begin(), voltage.end() - 1), (std::set{-2.0, 2.0}));
+  Serve();
+  Lockstep link(Connect(), "flexible-link");
+  for (size_t row = 1; row < time.size(); ++row) {
+    double replayed = 0;
+    for (int64_t tick = std::llround((time[row] - time[row - 1]) / 0.002); tick > 0; --tick)
+      replayed = link.Step({&voltage[row - 1], 1}).observations(0);
+    ASSERT_EQ(replayed, theta[row]) << row;
+  }
+  EXPECT_FALSE(std::filesystem::exists(path + ".incomplete"));
+}
+
+TEST_F(RealTime, AFullDiskLeavesWholeRowsMarkedIncomplete) {
+  Serve();
+  const std::string path = folder_ / "run.csv";
+  Process limited("prlimit",
+                  {"--fsize=20000", RIGLOOP_BIN_DIR "/rigloop", "record", "link-emulated",
+                   "--signal", "chirp", "--out", path, "--server", server_->address()});
+  EXPECT_TRUE(Fails(limited.Wait(), 1, "is incomplete"));
+  EXPECT_THAT(ReadFile(path), ::testing::EndsWith("\n"));
+  EXPECT_TRUE(std::filesystem::exists(path + ".incomplete"));
+  EXPECT_EQ(Status()["state"], "disarmed");
+}
+
+TEST_F(RealTime, TicksOnTheCardsOwnClock) {
+  const auto result =
+      Rigloop({"record", "link-emulated", "--set", "quanser.identifier=" + folder_ / "card",
+               "--set", "clock.card=true", "--set", kPatient, "--set", "quanser.watchdog=10",
+               "--signal", "multisine", "--duration", "1", "--out", folder_ / "run.csv", "--json"})
+          .Json();
+  EXPECT_GE(result["rows"].get<int>() + result["missing_ticks"].get<int>(), 501);
+  EXPECT_EQ(result["timing"]["lateness_us"]["max"], 0);
+}
+
+TEST_F(RealTime, CheckMeasuresASoundBench) {
+  card_->delay_s = 0.008;
+  const auto found = Check().Json();
+  EXPECT_NEAR(found["dead_band"]["forward"], 0.29, 0.06);
+  EXPECT_NEAR(found["dead_band"]["backward"], 0.29, 0.06);
+  EXPECT_NEAR(found["delay_s"], 0.008, 0.0041);
+  EXPECT_NEAR(found["outputs"]["alpha"]["offset"], 0.15 / 16.5, 2e-4);
+  EXPECT_LE(card_->peak_volts, 1);
+}
+
+TEST_F(RealTime, CheckFindsAReversedEncoderAndItsCorrectedFilePasses) {
+  card_->encoder_reversed = 1;
+  const Outcome outcome = Check({"--out", folder_ / "fixed.toml"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("theta moved the wrong way"));
+  EXPECT_EQ(Rigloop({"check", folder_ / "fixed.toml", "--json"}).Json()["ok"], true);
+}
+
+TEST_F(RealTime, CheckFindsADeadGauge) {
+  card_->gauge_dead = 1;
+  EXPECT_THAT(Check().err, HasSubstr("alpha did not respond"));
+}
+
+TEST_F(RealTime, CheckTellsADeadEncoderFromADisabledAmplifier) {
+  card_->encoder_frozen = 1;
+  EXPECT_THAT(Check().err, HasSubstr("theta did not respond"));
+  card_->encoder_frozen = 0;
+  card_->amplifier_off = 1;
+  EXPECT_THAT(Check().err, HasSubstr("the amplifier is off or disabled"));
+}
+
+TEST_F(RealTime, ADeployedPolicyIsTunedLiveAndRefusedIfItDoesNotFit) {
+  server_.emplace(Arguments{"link-sim"});
+  Rigloop({"design", "lqr", "flexible-link", "--q", "100,0,1,0", "--out", folder_ / "lqr.json",
+           "--json"})
+      .Json();
+  Rigloop({"design", "lqr", "flexible-link", "--set", "sample_time=4ms", "--out",
+           folder_ / "slow.json", "--json"})
+      .Json();
+  folder_.Write("cut.json", ReadFile(folder_ / "lqr.json").substr(0, 900));
+  EXPECT_TRUE(Fails(Command({"tune", "k1=1"}), 1, "no deployed policy"));
+  Process deployed("rigloop", {"deploy", folder_ / "lqr.json", "--reference", "10deg", "--server",
+                               server_->address()});
+  const auto settles_at = [&](double angle) {
+    return Eventually(
+        [&] { return std::abs(Status()["values"]["theta"].get<double>() - angle) < 0.004; });
+  };
+  EXPECT_TRUE(settles_at(0.1745));
+  EXPECT_TRUE(Fails(Command({"deploy", folder_ / "slow.json"}), 2, "sample time of 0.004 s"));
+  EXPECT_TRUE(Fails(Command({"deploy", folder_ / "cut.json"}), 2, "not a whole JSON file"));
+  EXPECT_EQ(Command({"tune", "reference=0.3", "k2=1.5"}).Json()["rigs"][0]["tunable"]["k2"], 1.5);
+  EXPECT_TRUE(settles_at(0.3));
+  deployed.Signal(SIGINT);
+  EXPECT_EQ(deployed.Wait().status, 0);
+  EXPECT_EQ(Status()["values"]["voltage"], 0);
+}
+
+TEST_F(RealTime, BenchTickReportsItsFigures) {
+  const auto figures = Rigloop({"bench", "tick", "--seconds", "0.5", "--json"}).Json();
+  EXPECT_LE(figures["lateness_us"]["p50"], figures["lateness_us"]["max"]);
+  EXPECT_GT(figures["on_time_pct"], 0);
+  EXPECT_LT(figures["server_mb"], 60);
+}
+
+}  // namespace
+}  // namespace rigloop::testing
