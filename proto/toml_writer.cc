@@ -64,6 +64,12 @@ std::string ValueText(const Message& message, const Field* field, int index) {
   return Listed(rows);
 }
 
+std::string FieldText(const Message& message, const Field* field) {
+  std::vector<std::string> values(CountOf(message, field));
+  for (int i = 0; i < std::ssize(values); ++i) values[i] = ValueText(message, field, i);
+  return field->is_repeated() ? Listed(values) : values[0];
+}
+
 /// The field that stands for a keyed entry, if the entry holds nothing else.
 const Field* LoneShorthand(const Message& entry) {
   std::vector<const Field*> set;
@@ -85,7 +91,7 @@ void WriteKeyed(const Message& message, const Field* field, const std::string& p
     short_form = short_form && lone != nullptr;
     if (short_form) {
       if (i == 0) out += fmt::format("\n[{}]\n", path);
-      out += fmt::format("{} = {}\n", name, ValueText(entry, lone, 0));
+      out += fmt::format("{} = {}\n", name, FieldText(entry, lone));
     } else {
       out += fmt::format("\n[{}.{}]\n", path, name);
       WriteTable(entry, fmt::format("{}.{}", path, name), true, out);
@@ -95,12 +101,9 @@ void WriteKeyed(const Message& message, const Field* field, const std::string& p
 
 void WriteTable(const Message& message, const std::string& path, bool keyed, std::string& out) {
   for (const Field* field : FieldsOf(message)) {
-    const int count = CountOf(message, field);
-    if (count == 0 || IsTable(field) || (keyed && NameOf(field) == "name")) continue;
-    std::vector<std::string> values(count);
-    for (int i = 0; i < count; ++i) values[i] = ValueText(message, field, i);
-    out +=
-        fmt::format("{} = {}\n", NameOf(field), field->is_repeated() ? Listed(values) : values[0]);
+    if (CountOf(message, field) == 0 || IsTable(field) || (keyed && NameOf(field) == "name"))
+      continue;
+    out += fmt::format("{} = {}\n", NameOf(field), FieldText(message, field));
   }
   for (const Field* field : FieldsOf(message)) {
     if (!IsTable(field)) continue;

@@ -110,7 +110,7 @@ TEST_F(Supervision, AFrozenOrReversedEncoderTripsWithinATenthOfASecond) {
         std::pair(&CardState::encoder_reversed, "theta moved against")}) {
     for (const int after : {0, 150}) {
       lease_ = 0;
-      (*card_).*fault = 0;
+      card_->encoder_frozen = card_->encoder_reversed = 0;
       Serve();
       Arm("controller { guide: '1.5' }");
       Run(after);
