@@ -164,8 +164,7 @@ std::optional<HinfDesign> SolveInCoordinates(const HinfProblem& given, const Mat
 
 }  // namespace
 
-std::optional<HinfDesign> SolveHinf(const HinfProblem& given) {
-  HinfProblem problem = given;
+std::optional<HinfDesign> SolveHinf(HinfProblem problem) {
   std::erase_if(problem.blocks, [](const HinfProblem::Block& block) {
     return block.H.isZero(0) || block.E.isZero(0);
   });

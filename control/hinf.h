@@ -32,7 +32,7 @@ struct HinfDesign {
 
 /// Minimises gamma. If B has no columns, it certifies the loop as it stands. With no solution,
 /// nothing is returned.
-std::optional<HinfDesign> SolveHinf(const HinfProblem& problem);
+std::optional<HinfDesign> SolveHinf(HinfProblem problem);
 
 /// The same. @throws InputError naming the condition that fails.
 HinfDesign DesignHinf(const HinfProblem& problem);

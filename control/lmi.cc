@@ -1,5 +1,6 @@
 #include "control/lmi.h"
 
+#include <dlfcn.h>
 #include <dsdp5.h>
 
 #include <Eigen/Eigenvalues>
@@ -22,6 +23,14 @@ void RequireDsdp(int status) {
   if (status != 0) throw std::runtime_error("the semidefinite solver failed");
 }
 
+/// DSDP uses the system's BLAS. If that is OpenBLAS, its threads wait on each other at every small
+/// product, which on a busy machine makes a design a hundred times slower.
+void KeepBlasOnOneThread() {
+  if (void* set_threads = ::dlsym(RTLD_DEFAULT, "openblas_set_num_threads")) {
+    reinterpret_cast<void (*)(int)>(set_threads)(1);
+  }
+}
+
 /// A lower triangle, row by row, without its zeros. DSDP keeps pointers into it.
 struct PackedMatrix {
   explicit PackedMatrix(const Matrix& matrix) {
@@ -42,6 +51,7 @@ struct PackedMatrix {
 Vector SolveWithDsdp(int count, const AffineMatrices& matrices) {
   static std::mutex one_at_a_time;  // DSDP has global state.
   const std::scoped_lock lock(one_at_a_time);
+  KeepBlasOnOneThread();
   const std::vector<Matrix> constant = matrices(Vector::Zero(count));
   const int blocks = static_cast<int>(constant.size());
   std::deque<PackedMatrix> data;

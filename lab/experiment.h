@@ -21,7 +21,7 @@ struct Experiment {
 Experiment LoadExperiment(const std::string& name_or_path,
                           const std::vector<std::string>& overrides);
 /// The same for settings that did not come from TOML.
-Experiment PrepareExperiment(v1::Experiment settings, SourceMap sources = {});
+Experiment PrepareExperiment(v1::Experiment given, SourceMap sources = {});
 
 /// Reads the table that a reference's `file` names into its lists.
 void ReadReferenceFile(v1::Reference& reference);

@@ -104,8 +104,7 @@ struct Train {
     };
     const Trainer::Outcome outcome =
         trainer.Run(*source, {folder.checkpoint(), Interrupted, on_start, on_episode, threads});
-    const auto timing =
-        source->timing() != nullptr ? std::optional(*source->timing()) : std::nullopt;
+    auto timing = source->timing() != nullptr ? std::optional(*source->timing()) : std::nullopt;
     source.reset();
     folder.WriteMetrics(trainer.progress());
     WritePolicy(folder.policy(), MakePolicy(experiment, &trainer.progress().acting()));
