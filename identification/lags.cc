@@ -37,6 +37,14 @@ Matrix LagCovariance(const Samples& z, int lags) {
   return (Matrix(sums.selfadjointView<Eigen::Upper>()) - totals * totals.transpose() / n) / n;
 }
 
+Matrix Delayed(const Samples& z, const std::vector<int>& delays) {
+  const int skipped = std::ranges::max(delays);
+  Matrix moved(z.rows(), z.cols() - skipped);
+  for (int i = 0; i < z.rows(); ++i)
+    moved.row(i) = z.row(i).segment(skipped - delays[i], moved.cols());
+  return moved;
+}
+
 Matrix BlockMeans(const Samples& z, int stride) {
   Matrix means(z.rows(), z.cols() / stride);
   for (Eigen::Index k = 0; k < means.cols(); ++k) {

@@ -11,6 +11,9 @@ namespace rigloop {
 /// linear in both the samples and the lags.
 Matrix LagCovariance(const Samples& z, int lags);
 
+/// Each row moved later by its delay, over the last samples for which every row has a value.
+Matrix Delayed(const Samples& z, const std::vector<int>& delays);
+
 /// The means of each `stride` samples in turn.
 Matrix BlockMeans(const Samples& z, int stride);
 

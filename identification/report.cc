@@ -211,7 +211,7 @@ Page IdentificationReport(const Identification& result, const Record& record) {
   page.Add(CorrelationPlots(result));
   page.Heading("Bode plot");
   page.Add(BodePlots(result, record));
-  if (result.linear) {
+  if (result.linear && !result.linear->tried.empty()) {
     page.Heading("Orders tried, on the fitted samples");
     page.Add(OrderTable(*result.linear, result.model));
   }

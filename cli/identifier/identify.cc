@@ -106,7 +106,9 @@ struct IdentifyCommand {
     app.add_flag("--feedthrough", options.linear.feedthrough,
                  "Let an input show in the same sample's output")
         ->excludes(model);
-    app.add_flag("--no-refine", unrefined, "Stop after the subspace step")->excludes(model);
+    app.add_flag("--no-refine", unrefined, "Give one subspace model, with no search")
+        ->needs("--order")
+        ->excludes("--feedthrough");
     app.add_option("--focus", focus,
                    "The errors to minimise (simulation, unless the plant is unstable)")
         ->check(CLI::IsMember({"simulation", "prediction"}));

@@ -4,6 +4,8 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/stopwatch.h"
+#include "identification/lags.h"
 
 namespace rigloop {
 namespace {
@@ -59,11 +61,11 @@ Vector NearestEquilibrium(const StateSpace& model) {
   return shown * solution.head(n + m) + constant;
 }
 
-LinearFit InRecordUnits(const Candidate& found, Focus focus, const Standardised& u,
-                        const Standardised& y) {
+/// `model` has the drives of a Candidate.
+LinearFit InRecordUnits(StateSpace model, const std::vector<int>& delays, Focus focus,
+                        const Standardised& u, const Standardised& y) {
   const Eigen::Index m = u.mean.size();
   const Eigen::Index p = y.mean.size();
-  StateSpace model = found.filter.Matrices();
   auto& [domain, A, B, C, D] = model;
   Matrix K = Matrix::Zero(A.rows(), p);
   if (focus == Focus::kPrediction) K = B.rightCols(p);
@@ -86,10 +88,32 @@ LinearFit InRecordUnits(const Candidate& found, Focus focus, const Standardised&
   return {.model = {domain, T * A * from_T, T * B.rightCols(m) * per_input, C * from_T,
                     y.deviation.asDiagonal() * D.rightCols(m) * per_input},
           .K = T * K * y.deviation.cwiseInverse().asDiagonal(),
-          .delays = found.delays,
+          .delays = delays,
           .input_offsets = u.mean + u.deviation.cwiseProduct(rest.head(m)),
           .output_offsets = y.mean + y.deviation.cwiseProduct(rest.tail(p)),
           .focus = focus};
+}
+
+LinearFit FitBySubspace(const Standardised& u, const Standardised& y,
+                        const LinearOptions& options) {
+  const int n = options.order.value();
+  const Eigen::Index m = u.values.rows();
+  const Eigen::Index p = y.values.rows();
+  const std::vector<int> delays = options.delays.value_or(std::vector<int>(m));
+  const Matrix delayed = Delayed(u.values, delays);
+  const Subspace subspace(
+      delayed, y.values.rightCols(delayed.cols()),
+      std::min(LongestHorizon(delayed.cols(), m + p), std::max(kUsualHorizon, 2 * n)));
+  if (n > subspace.most_states())
+    Refuse("--order", "is more than {} samples can support", delayed.cols());
+  const auto [A, B, C, K] = subspace.ModelOf(n);
+  Matrix drives(n, 1 + m + p);
+  drives << Vector::Zero(n), B, K;
+  LinearFit fit =
+      InRecordUnits({Domain::kDiscrete, A - K * C, drives, C, Matrix::Zero(p, drives.cols())},
+                    delays, Focus::kPrediction, u, y);
+  fit.parameters = static_cast<int>(n * (m + 2 * p) + p);
+  return fit;
 }
 
 struct FocusedFit {
@@ -116,7 +140,7 @@ FocusedFit FitWithFocus(const Standardised& u, const Standardised& y, const Line
       }
     }
   }
-  FocusedFit result{InRecordUnits(found, focus, u, y), false};
+  FocusedFit result{InRecordUnits(found.filter.Matrices(), found.delays, focus, u, y), false};
   result.fit.parameters = part.ParametersOf(found.filter.order());
   for (const Candidate& each : tried) {
     result.fit.tried.push_back({each.filter.order(), each.delays, 100 * (1 - each.rms.array())});
@@ -140,8 +164,14 @@ double PredictionCriterion(const LinearFit& fit, const Record& record) {
 }  // namespace
 
 LinearFit FitLinear(const Record& record, const LinearOptions& options) {
+  const Stopwatch watch;
   const Standardised u(record.u.leftCols(record.fitted));
   const Standardised y(record.y.leftCols(record.fitted));
+  if (!options.refine) {
+    LinearFit fit = FitBySubspace(u, y, options);
+    fit.times.subspace_s = watch.seconds();
+    return fit;
+  }
   SearchTimes times;
   auto [fit, may_be_unstable] =
       FitWithFocus(u, y, options, options.focus.value_or(Focus::kSimulation), times);

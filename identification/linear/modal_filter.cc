@@ -168,13 +168,14 @@ double ModalFilter::Run(const Vector& coefficients, const Samples& w, const Samp
 }
 
 void ModalFilter::FitDrives(const Samples& w, const Samples& y) {
-  std::vector<int> linear;
+  std::vector<int> indices;
   for (int j = 0; j < blocks() * block_size(); ++j) {
-    if (j % block_size() >= 4) linear.push_back(j);
+    if (j % block_size() >= 4) indices.push_back(j);
   }
   for (int i = 0; i < outputs_; ++i) {
-    for (int j = 2 * blocks(); j < output_size(); ++j) linear.push_back(output_start(i) + j);
+    for (int j = 2 * blocks(); j < output_size(); ++j) indices.push_back(output_start(i) + j);
   }
+  const Eigen::Map<const Eigen::VectorXi> linear(indices.data(), std::ssize(indices));
   NormalEquations equations(coefficients_.size());
   Run(coefficients_, w, y, Vector::Ones(outputs_), &equations, nullptr);
   const Matrix sum = equations.Sum();

@@ -18,6 +18,7 @@ constexpr int kDelayStates = 96;  // Over all the inputs.
 constexpr double kExact = 1e-6;
 /// A real mode that decays by less than e to this power over the record may be an integrator.
 constexpr double kSlowestDecay = 3;
+constexpr double kGrowthEvidence = 2;  // A ratio of errors.
 constexpr int kScreeningIterations = 8;
 constexpr int kFullIterations = 40;
 
@@ -48,14 +49,11 @@ int StructureSearch::ParametersOf(int order) const {
 }
 
 Matrix StructureSearch::Drives(const std::vector<int>& delays) const {
-  const int skipped = std::ranges::max(delays);
-  const Eigen::Index count = u_.cols() - skipped;
+  const Eigen::Index count = u_.cols() - std::ranges::max(delays);
   const Eigen::Index fed_back = focus_ == Focus::kPrediction ? y_.rows() : 0;
   Matrix drives(1 + u_.rows() + fed_back, count);
   drives.row(0).setOnes();
-  for (int i = 0; i < u_.rows(); ++i) {
-    drives.row(1 + i) = u_.row(i).segment(skipped - delays[i], count);
-  }
+  drives.middleRows(1, u_.rows()) = Delayed(u_, delays);
   drives.bottomRows(fed_back) = y_.topRightCorner(fed_back, count);
   return drives;
 }
@@ -69,16 +67,15 @@ const std::vector<StructureSearch::Start>& StructureSearch::StartsFor(
   const Eigen::Index channels = u_.rows() + y_.rows();
   const int order = options_.order.value_or(1);
   // Slow modes barely show within one horizon, so a simulation also starts from thinned samples.
-  const int widest_stride = focus_ == Focus::kSimulation && options_.refine ? 256 : 1;
+  const int widest_stride = focus_ == Focus::kSimulation ? 256 : 1;
   for (int stride = 1; stride <= widest_stride; stride *= 4) {
-    const auto room = static_cast<int>(drives.cols() / stride / (3 * channels));
+    const int room = LongestHorizon(drives.cols() / stride, channels);
     if (stride > 1 && room < 8) break;
     const Matrix u = BlockMeans(drives.middleRows(1, u_.rows()), stride);
     const Matrix y = BlockMeans(OutputsFor(drives), stride);
-    std::set<int> horizons{std::min(room, std::max(24, 2 * order))};
+    std::set<int> horizons{std::min(room, std::max(kUsualHorizon, 2 * order))};
     if (stride == 1) horizons.insert(std::min(room, std::max(8, order + 1)));
-    for (const int horizon : horizons)
-      entry->second.push_back({stride, Subspace(u, y, std::max(horizon, 1))});
+    for (const int horizon : horizons) entry->second.push_back({stride, Subspace(u, y, horizon)});
   }
   times_.subspace_s += watch.seconds();
   return entry->second;
@@ -132,7 +129,7 @@ std::vector<Candidate> StructureSearch::Seeds(int order, const std::vector<int>&
     seeds.push_back(FromModes(modes, C, delays, drives));
   }
   // The order below with one more pole cannot fit worse than it did.
-  if (!tried_.empty() && tried_.back().delays == delays && options_.refine) {
+  if (!tried_.empty() && tried_.back().delays == delays) {
     const StateSpace below = tried_.back().filter.Matrices();
     for (const double pole : {0.3, 0.95}) {
       Matrix A = pole * Matrix::Identity(order, order);
@@ -143,12 +140,11 @@ std::vector<Candidate> StructureSearch::Seeds(int order, const std::vector<int>&
     }
   }
   std::ranges::sort(seeds, Before);
-  times_.subspace_s += watch.seconds();
+  times_.refinement_s += watch.seconds();
   return seeds;
 }
 
 Candidate StructureSearch::Refined(Candidate candidate, int iterations) {
-  if (!options_.refine) return candidate;
   const Stopwatch watch;
   const Matrix drives = Drives(candidate.delays);
   // Weighting each output by its own errors, afresh each round, maximises the likelihood. Near the
@@ -205,7 +201,7 @@ Candidate StructureSearch::WithBestDelays(Candidate best) {
 
 Candidate StructureSearch::WithoutNeedlessModes(Candidate best) {
   const Matrix drives = Drives(best.delays);
-  while (options_.refine) {
+  while (true) {
     const StateSpace model = best.filter.Matrices();
     const Modes modes(model.A);
     const Matrix basis = modes.RealBasis();
@@ -235,11 +231,15 @@ Candidate StructureSearch::WithExactIntegrator(Candidate best) {
   const bool near_one = std::any_of(modes.poles.begin(), modes.poles.end(), [&](auto pole) {
     return pole.imag() == 0 && (1 - pole.real()) * static_cast<double>(u_.cols()) < kSlowestDecay;
   });
-  if (!near_one || focus_ == Focus::kPrediction || !options_.refine) return best;
+  if (!near_one || focus_ == Focus::kPrediction) return best;
   Candidate pinned = FromModes(modes, model.C, best.delays, Drives(best.delays));
   pinned.filter.PinIntegrator();
   pinned = Adopt(pinned);
-  return Beats(pinned, best) ? pinned : best;
+  // Slow growth is far more often an integrator with friction or drift, so it needs strong
+  // evidence.
+  const bool grows = modes.poles.real().maxCoeff() > 1;
+  const bool close = (pinned.rms.array() < kGrowthEvidence * best.rms.array()).all();
+  return Beats(pinned, best) || (grows && close) ? pinned : best;
 }
 
 Candidate StructureSearch::BestOfOrder(int order) {
@@ -256,7 +256,7 @@ Candidate StructureSearch::BestOfOrder(int order) {
   }
   if (!best) Refuse("--order", "is more than {} samples can support", u_.cols());
   Candidate refined = Refined(*best, kFullIterations);
-  if (options_.delays || !options_.refine) return refined;
+  if (options_.delays) return refined;
   Candidate moved = WithBestDelays(refined);
   return moved.delays == refined.delays ? refined : Refined(moved, kFullIterations);
 }
@@ -264,7 +264,7 @@ Candidate StructureSearch::BestOfOrder(int order) {
 Candidate StructureSearch::Run() {
   if (options_.order) {
     // Growing the model a state at a time finds starts that the subspace step misses.
-    const int first = options_.refine ? std::max(*options_.order - 1, 1) : *options_.order;
+    const int first = std::max(*options_.order - 1, 1);
     for (int order = first; order <= *options_.order; ++order) tried_.push_back(BestOfOrder(order));
     return WithExactIntegrator(Refined(tried_.back(), kFullIterations));
   }

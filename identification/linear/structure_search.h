@@ -15,7 +15,7 @@ struct LinearOptions {
   std::optional<std::vector<int>> delays;  // For each input, in samples beyond the usual one.
   std::optional<Focus> focus;
   bool feedthrough = false;
-  bool refine = true;
+  bool refine = true;  // Otherwise one subspace model of the given order is the result.
 };
 
 /// A filter whose drives are a constant 1, the delayed inputs and, in a predictor, the outputs.

@@ -11,6 +11,13 @@ struct InnovationModel {
   Matrix A, B, C, K;
 };
 
+constexpr int kUsualHorizon = 24;
+
+/// The horizon that leaves three samples for each coefficient of the autoregression.
+inline int LongestHorizon(Eigen::Index samples, Eigen::Index channels) {
+  return std::max(static_cast<int>(samples / (3 * channels)), 1);
+}
+
 /// Predictor-based subspace identification, which holds in closed loop too. It reads the samples
 /// once, and then gives a model of any order from their covariances.
 class Subspace {

@@ -12,6 +12,16 @@
 
 namespace rigloop {
 
+namespace {
+
+/// As a spreadsheet writes in place of a value.
+bool StartsWithCellError(std::string_view text) {
+  constexpr std::array kErrors{"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
+  return std::ranges::any_of(kErrors, [&](const char* error) { return text.starts_with(error); });
+}
+
+}  // namespace
+
 std::vector<TextLine> LinesOf(std::string_view text) {
   std::vector<TextLine> lines;
   for (int number = 1; !text.empty(); ++number) {
@@ -22,8 +32,7 @@ std::vector<TextLine> LinesOf(std::string_view text) {
     text.remove_prefix(std::min<size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
     if (line.find_first_not_of(" \t,;|\"\x1a") == std::string_view::npos) continue;
     const std::string_view start = line.substr(line.find_first_not_of(" \t"));
-    // "#N/A" is a spreadsheet's missing value.
-    const bool comment = (start.starts_with('#') && !start.starts_with("#N/A")) ||
+    const bool comment = (start.starts_with('#') && !StartsWithCellError(start)) ||
                          start.starts_with('%') || start.starts_with("//");
     if (comment) line.remove_prefix(std::min(line.find_first_not_of("#%/ \t"), line.size()));
     lines.push_back({number, comment, line});
@@ -88,8 +97,9 @@ std::optional<double> ClockTimeIn(const std::string& cell) {
 }
 
 bool MarksMissing(std::string_view cell) {
-  constexpr std::array kMarks{"", "-", "nan", "na", "n/a", "#n/a", "null", "none", "inf", "-inf"};
-  return std::ranges::any_of(kMarks, [&](const char* mark) { return boost::iequals(cell, mark); });
+  constexpr std::array kMarks{"", "-", "nan", "na", "n/a", "null", "none", "inf", "-inf"};
+  return StartsWithCellError(cell) ||
+         std::ranges::any_of(kMarks, [&](const char* mark) { return boost::iequals(cell, mark); });
 }
 
 }  // namespace rigloop

@@ -57,7 +57,10 @@ bool LooksLikeData(const Cells& cells, const std::vector<bool>& typical) {
   int words = 0;
   for (size_t i = 0; i < std::min(cells.size(), typical.size()); ++i) {
     if (!typical[i] || MarksMissing(cells[i])) continue;
-    ++(IsValue(cells[i]) ? values : words);
+    // A number in a form that is not read, such as (1.5), is no heading either.
+    const bool numeric =
+        IsValue(cells[i]) || boost::all(cells[i], boost::is_any_of("0123456789.,()+- "));
+    ++(numeric ? values : words);
   }
   return values > words;
 }

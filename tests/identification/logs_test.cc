@@ -133,6 +133,7 @@ TEST_F(LogsTest, FaultsAreNamedWithTheirFileAndLine) {
   for (const auto& [row, cause] : std::vector<std::pair<std::string, std::string>>{
            {"0.02,,1\n", "column 2 has no value"},
            {"0.02,1,\n", "column 3 has no value"},
+           {"#DIV/0!,1,1\n", "column 1 holds '#DIV/0!'"},
            {"0.02,NaN,1\n", "column 2 holds 'NaN'"},
            {"0.02,1\n", "the row has 2 values"},
            {"0.02,1,2,3\n", "the row has 4 values"},
@@ -144,6 +145,8 @@ TEST_F(LogsTest, FaultsAreNamedWithTheirFileAndLine) {
                 HasSubstr("log1.csv:12: " + cause));
   }
   EXPECT_THAT(Refusal({header_ + "0,oops,1\n" + Rows(row_, 1)}), HasSubstr("log1.csv:2: column 2"));
+  EXPECT_THAT(Refusal({header_ + "0,(1),(2)\n" + Rows(row_, 1)}),
+              HasSubstr("log1.csv:2: column 2"));
   EXPECT_THAT(Refusal({header_}), HasSubstr("no rows of numbers"));
   EXPECT_THAT(Refusal({"time,a,b\n" + Rows(row_)}), HasSubstr("the columns are 1 time, 2 a, 3 b"));
 }
