@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <array>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "core/error.h"
@@ -121,7 +122,13 @@ std::string NewExperiment(const v1::Model& model, const NewExperimentRequest& re
   // Each design is made once here, so that a method that does not suit is refused now.
   v1::Controller trial;
   if (family == "guided") *trial.mutable_lqr() = scales.lqr;
-  if (family == "hinf") trial.mutable_hinf()->add_outputs(values["TRACKED"]);
+  if (family == "hinf") {
+    trial.mutable_kalman();
+    v1::Hinf& hinf = *trial.mutable_hinf();
+    hinf.add_outputs(values["TRACKED"]);
+    for (const double r : scales.lqr.r()) hinf.add_input_weight(scales.step * std::sqrt(r));
+    values["INPUT_WEIGHT"] = fmt::format("[{:.6g}]", fmt::join(hinf.input_weight(), ", "));
+  }
   DesignController(trial, plant);
   if (family == "ensemble" && plant.ports.input_count() > 1) {
     Refuse("--method", "the ensemble moves one input, but the model has {}",
@@ -135,6 +142,7 @@ std::string NewExperiment(const v1::Model& model, const NewExperimentRequest& re
     values["INPUT_SCALE"] = Brief(reverse ? -scales.inputs[0] : scales.inputs[0]);
   }
   values["CRITIC"] = family == "pid" ? FillTemplate("pid_critic.toml", values) : "";
+  values["NETWORK_LEARNER"] = FillTemplate("network_learner.toml", values);
   values["METHOD"] = FillTemplate(family + ".toml", values);
   return FillTemplate("experiment.toml", values);
 }
