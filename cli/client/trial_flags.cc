@@ -46,14 +46,7 @@ Experiment TrialFlags::ExperimentFor(const v1::Policy& policy) const {
 }
 
 v1::Trial TrialFlags::TrialOf(const v1::Experiment& experiment) const {
-  const std::vector<v1::Trial> trials = TrialsOf(experiment);
-  const auto found = trial_ ? std::ranges::find(trials, *trial_, &v1::Trial::name) : trials.begin();
-  if (found == trials.end()) {
-    std::vector<std::string> names(trials.size());
-    std::ranges::transform(trials, names.begin(), &v1::Trial::name);
-    Refuse("--trial", "there is no trial '{}'; {}", *trial_, Suggest(*trial_, names));
-  }
-  v1::Trial trial = *found;
+  v1::Trial trial = TrialNamed(experiment, trial_);
   if (step_ || from_ || at_s_ || reference_file_) {
     if (!trial.has_reference() && !experiment.task().reference().empty()) {
       *trial.mutable_reference() = experiment.task().reference(0);
