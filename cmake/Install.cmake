@@ -1,0 +1,51 @@
+# `cmake --install`, in four components that are also the Debian packages.
+include(CMakePackageConfigHelpers)
+
+# Not GNUInstallDirs: the programs look for each other, and for ../lib/rigloop, by relative paths.
+install(TARGETS rigloop-server DESTINATION bin COMPONENT server)
+install(TARGETS hil-emulator comedi-emulator DESTINATION lib/rigloop COMPONENT server)
+install(FILES packages/rigloop.service DESTINATION lib/systemd/system COMPONENT server)
+install(FILES packages/rigloop.sysusers DESTINATION lib/sysusers.d RENAME rigloop.conf COMPONENT server)
+install(FILES LICENSE DESTINATION share/doc/rigloop-server RENAME copyright COMPONENT server)
+
+install(TARGETS rigloop DESTINATION bin COMPONENT cli)
+install(FILES packages/completion.bash DESTINATION share/bash-completion/completions RENAME rigloop
+        COMPONENT cli)
+
+# What needs the large numerical libraries stays off a rig's own computer.
+get_directory_property(programs DIRECTORY cli BUILDSYSTEM_TARGETS)
+list(FILTER programs INCLUDE REGEX "^rigloop-")
+list(REMOVE_ITEM programs rigloop-server)
+if(programs)
+  install(TARGETS ${programs} DESTINATION bin COMPONENT train)
+endif()
+# Libraries from outside the system's folders, such as conda-forge's, must still be found.
+set_target_properties(rigloop rigloop-server hil-emulator comedi-emulator ${programs}
+                      PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+
+foreach(name client proto messages services runtime plant_sim core)
+  get_target_property(folders rigloop_${name} INTERFACE_INCLUDE_DIRECTORIES)
+  if(NOT folders)
+    set(folders "")
+  endif()
+  set_target_properties(rigloop_${name} PROPERTIES
+    EXPORT_NAME ${name}
+    INTERFACE_INCLUDE_DIRECTORIES "$<BUILD_INTERFACE:${folders}>")
+  install(TARGETS rigloop_${name} EXPORT rigloop DESTINATION lib/rigloop COMPONENT dev)
+endforeach()
+set_property(TARGET rigloop_messages PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES
+             $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/proto/generated>)
+target_include_directories(rigloop_client INTERFACE $<INSTALL_INTERFACE:include/rigloop>)
+target_compile_features(rigloop_client INTERFACE cxx_std_20)
+install(DIRECTORY client core ${PROJECT_BINARY_DIR}/proto/generated/rigloop
+        DESTINATION include/rigloop COMPONENT dev
+        FILES_MATCHING PATTERN "*.h" PATTERN python EXCLUDE PATTERN channel.h EXCLUDE)
+install(FILES proto/wire.h DESTINATION include/rigloop/proto COMPONENT dev)
+install(DIRECTORY proto/rigloop DESTINATION include/rigloop COMPONENT dev)
+install(EXPORT rigloop NAMESPACE rigloop:: FILE rigloop-targets.cmake
+        DESTINATION lib/cmake/rigloop COMPONENT dev)
+write_basic_package_version_file(rigloop-config-version.cmake COMPATIBILITY SameMinorVersion)
+install(FILES cmake/rigloop-config.cmake ${PROJECT_BINARY_DIR}/rigloop-config-version.cmake
+        DESTINATION lib/cmake/rigloop COMPONENT dev)
+
+include(cmake/Packages.cmake)
