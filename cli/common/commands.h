@@ -22,8 +22,9 @@ void AddNew(CLI::App& app);
 void AddOperate(CLI::App& app);
 void AddRecord(CLI::App& app);
 void AddReproduce(CLI::App& app);
-[[gnu::weak]] void AddScope(CLI::App& app);
-[[gnu::weak]] void AddSweep(CLI::App& app);
+void AddResolve(CLI::App& app);
+void AddScope(CLI::App& app);
+void AddSweep(CLI::App& app);
 void AddServe(CLI::App& app);
 void AddTrain(CLI::App& app);
 

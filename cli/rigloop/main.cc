@@ -34,8 +34,9 @@ void AddCommands(CLI::App& app) {
   AddRecord(app);
   AddDeploy(app);
   AddOperate(app);
-  if (AddScope != nullptr) AddScope(app);
-  if (AddSweep != nullptr) AddSweep(app);
+  AddScope(app);
+  AddSweep(app);
+  AddResolve(app);
   AddCredentials(app);
   AddCard(app);
   CLI::App& bench = *app.add_subcommand("bench", "Measure speed")->require_subcommand(1);

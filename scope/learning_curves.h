@@ -1,0 +1,12 @@
+#pragma once
+
+#include <filesystem>
+#include <nlohmann/json.hpp>
+
+namespace rigloop {
+
+/// The most recently written runs among `folder` and the folders in it, by name:
+/// [{"name", "episodes": [...], "returns": [...]}]. A long run is averaged over groups of episodes.
+nlohmann::json LearningCurves(const std::filesystem::path& folder);
+
+}  // namespace rigloop
