@@ -1,0 +1,177 @@
+"""A checked connection to a server, and what can be done to a rig without its lease."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import grpc
+import numpy as np
+from google.protobuf.message import Message
+from numpy.typing import NDArray
+
+from rigloop.arrays import Doubles
+from rigloop.errors import CredentialsError, Error, InputError, ServerError, error_of_status
+from rigloop.program import Name
+from rigloop.v1 import plants_pb2, rigs_pb2
+
+# How long a server may take to answer before it counts as dead.
+ANSWER_SECONDS = 4
+
+
+@dataclass(frozen=True)
+class Frames:
+    ticks: NDArray[np.int64]
+    signals: dict[str, Doubles]
+    dropped: int  # Just before these, because the reader fell behind.
+
+
+def _open_channel(address: str, credentials: Name | None, proxy: bool) -> grpc.Channel:
+    options = {
+        "grpc.enable_http_proxy": int(proxy),
+        "grpc.enable_retries": 0,  # A command must never be sent twice.
+        "grpc.use_local_subchannel_pool": 1,
+        "grpc.initial_reconnect_backoff_ms": 100,
+        "grpc.max_reconnect_backoff_ms": 250,
+        "grpc.keepalive_time_ms": 10_000,
+        "grpc.keepalive_timeout_ms": 10_000,
+        "grpc.http2.max_pings_without_data": 0,
+        "grpc.max_receive_message_length": 64 << 20,
+    }.items()
+    if credentials is None:
+        return grpc.insecure_channel(f"dns:///{address}", list(options))
+    try:
+        authority = Path(credentials, "ca.pem").read_bytes()
+    except OSError as error:
+        raise InputError(f"{credentials} is not a client's credentials: {error}") from None
+    tls = grpc.ssl_channel_credentials(authority)
+    return grpc.secure_channel(f"dns:///{address}", tls, list(options))
+
+
+def _token_metadata(credentials: Name | None) -> tuple[tuple[str, str], ...]:
+    if credentials is None:
+        return ()
+    path = Path(credentials, "token")
+    try:
+        (token,) = path.read_text("ascii").split()
+    except (OSError, ValueError):
+        raise InputError(f"{path} must be a readable file that holds one word") from None
+    return (("authorization", f"Bearer {token}"),)
+
+
+class Connection:
+    """Any thread may use one. `credentials` is a client's folder from `rigloop credentials`.
+
+    With credentials the connection is TLS, or it fails. `wait` is how many seconds to wait for a
+    server that is not up yet. Proxy variables are ignored unless `proxy` is set.
+    """
+
+    def __init__(
+        self,
+        address: str = "127.0.0.1:50051",
+        credentials: Name | None = None,
+        wait: float = 3,
+        proxy: bool = False,
+    ) -> None:
+        self.address = address
+        self.metadata = _token_metadata(credentials)
+        self.channel = _open_channel(address, credentials, proxy)
+        try:
+            self.description = self._greet(wait)
+        except Error:
+            self.close()
+            raise
+
+    def status(self, rig: str = "") -> list[rigs_pb2.RigStatus]:
+        return self._operate("Status", rigs_pb2.RigChoice(rig=rig))
+
+    def stop(self, rig: str = "") -> list[rigs_pb2.RigStatus]:
+        """Trips every rig, or the one named. Returns once the safe output has been written."""
+        return self._operate("Stop", rigs_pb2.RigChoice(rig=rig))
+
+    def clear(self, rig: str = "") -> list[rigs_pb2.RigStatus]:
+        return self._operate("Clear", rigs_pb2.RigChoice(rig=rig))
+
+    def tune(self, values: Mapping[str, float], rig: str = "") -> list[rigs_pb2.RigStatus]:
+        """Changes the reference or gains of a deployed policy, all on one tick."""
+        request = rigs_pb2.TuneRequest(rig=rig)
+        for name, value in values.items():
+            request.values.add(name=name, value=value)
+        return self._operate("Tune", request)
+
+    def watch(self, signals: Sequence[str], rig: str = "") -> Iterator[Frames]:
+        """Follows a rig without disturbing it. A signal that it lacks at some tick is NaN."""
+        request = rigs_pb2.WatchRequest(rig=rig, signals=signals).SerializeToString()
+        call = self.channel.unary_stream("/rigloop.v1.Rigs/Watch")(request, metadata=self.metadata)
+        try:
+            for frames in map(rigs_pb2.Frames.FromString, call):
+                columns = np.reshape(frames.values, (len(frames.ticks), len(signals))).T
+                named = dict(zip(signals, columns, strict=True))
+                yield Frames(np.array(frames.ticks), named, frames.dropped)
+        except grpc.RpcError as failure:
+            raise self.error_of(failure) from None
+        finally:
+            call.cancel()
+
+    def error_of(self, call: Any) -> Error:
+        """What to raise for a gRPC call that has ended."""
+        return error_of_status(self.address, call.code(), call.details())
+
+    def close(self) -> None:
+        self.channel.close()
+
+    def __enter__(self) -> "Connection":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _call(self, method: str, request: bytes, seconds: float) -> bytes:
+        call = self.channel.unary_unary(f"/rigloop.v1.{method}")
+        return bytes(call(request, timeout=seconds, metadata=self.metadata))
+
+    def _operate(self, method: str, request: Message) -> list[rigs_pb2.RigStatus]:
+        try:
+            reply = self._call(f"Rigs/{method}", request.SerializeToString(), ANSWER_SECONDS)
+        except grpc.RpcError as failure:
+            raise self.error_of(failure) from None
+        return list(rigs_pb2.RigStatuses.FromString(reply).rigs)
+
+    def _greet(self, wait: float) -> plants_pb2.Description:
+        deadline = time.monotonic() + wait
+        while True:
+            try:
+                reply = self._call("Plants/Describe", b"", max(deadline - time.monotonic(), 1.5))
+                break
+            except grpc.RpcError as failure:
+                if failure.code() != grpc.StatusCode.UNAVAILABLE or time.monotonic() > deadline:
+                    raise self._why_not_connected(failure) from None
+            time.sleep(0.05)
+        description = plants_pb2.Description.FromString(reply)
+        ours = plants_pb2.Open().protocol_version
+        if description.protocol_version != ours:
+            raise ServerError(
+                f"the server at {self.address} speaks protocol version "
+                f"{description.protocol_version}, but this client speaks version {ours}"
+            )
+        return description
+
+    def _why_not_connected(self, failure: Any) -> Error:
+        why = failure.details() or ""
+        if failure.code() == grpc.StatusCode.DEADLINE_EXCEEDED or "Connection refused" in why:
+            return ServerError(
+                f"no server answered at {self.address}; start one with `rigloop serve`"
+            )
+        if failure.code() != grpc.StatusCode.UNAVAILABLE:
+            return self.error_of(failure)
+        if any(words in why for words in ("resol", "unreachable", "No route")):
+            return ServerError(f"cannot connect to {self.address} ({why})")
+        if not self.metadata:
+            return ServerError(
+                f"cannot connect to {self.address}; if it uses TLS, give credentials ({why})"
+            )
+        return CredentialsError(
+            f"cannot connect to {self.address}; TLS needs the server's own CA, a certificate in "
+            f"date for this host name, and a server with credentials ({why})"
+        )

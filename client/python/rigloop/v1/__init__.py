@@ -1,0 +1,1 @@
+"""The messages of the wire, generated when the package is built."""
