@@ -1,15 +1,20 @@
 #include <ATen/Parallel.h>
 #include <torch/csrc/autograd/autograd.h>
+#include <torch/cuda.h>
 #include <torch/types.h>
 
 #include "agents/engines/network.h"
+#include "agents/engines/torch_device.h"
+#include "core/error.h"
 
 namespace rigloop {
 namespace {
 
-/// A tensor on the caller's memory, which LibTorch only reads.
+torch::DeviceType torch_device = torch::kCPU;
+
+/// On the CPU, a tensor on the caller's memory, which LibTorch only reads. On a GPU, a copy.
 torch::Tensor View(std::span<const float> values, torch::IntArrayRef sizes) {
-  return torch::from_blob(const_cast<float*>(values.data()), sizes);
+  return torch::from_blob(const_cast<float*>(values.data()), sizes).to(torch_device);
 }
 
 class TorchNetwork final : public Network {
@@ -32,7 +37,8 @@ class TorchNetwork final : public Network {
       output_ = torch::addmm(bias, layer == 0 ? output_ : output_.relu_(), weights);
       leaves_.insert(leaves_.end(), {weights, bias});
     }
-    return {output_.data_ptr<float>(), static_cast<size_t>(output_.numel())};
+    result_ = output_.detach().cpu();
+    return {result_.data_ptr<float>(), static_cast<size_t>(result_.numel())};
   }
 
   void Backward(std::span<const float> output_gradient, std::span<float> parameter_gradient,
@@ -55,10 +61,17 @@ class TorchNetwork final : public Network {
   int64_t batch_;
   torch::Tensor input_;
   torch::Tensor output_;
+  torch::Tensor result_;               // The output, where the caller can read it.
   std::vector<torch::Tensor> leaves_;  // In the order of the flat parameters.
 };
 
 }  // namespace
+
+void UseCuda() {
+  if (!torch::cuda::is_available())
+    Refuse("--device", "LibTorch finds no GPU; it needs one, its driver, and a build with CUDA");
+  torch_device = torch::kCUDA;
+}
 
 std::unique_ptr<Network> MakeTorchNetwork(const DenseShape& shape, int batch) {
   return std::make_unique<TorchNetwork>(shape, batch);

@@ -1,5 +1,6 @@
 #include <google/protobuf/util/message_differencer.h>
 
+#include "agents/engines/torch_device.h"
 #include "agents/trainer.h"
 #include "cli/client/progress_bar.h"
 #include "cli/client/server_flags.h"
@@ -41,6 +42,8 @@ struct Train {
         ->required();
     app.add_option("--seed", seed, "Decides all that is random")->type_name("N");
     app.add_option("--engine", engine, "auto, fused or torch")->type_name("NAME");
+    app.add_option("--device", device, "cpu, or cuda for the torch engine on a GPU")
+        ->type_name("NAME");
     AddThreads(app, threads);
     AddOverrides(app, overrides);
     CLI::Option* resuming = app.add_flag("--resume", resume, "Carry on from the checkpoint in DIR");
@@ -50,7 +53,16 @@ struct Train {
     AddJsonFlag(app, json);
   }
 
+  void ChooseDevice() {
+    if (device == "cpu") return;
+    if (device != "cuda") Refuse("--device", "is '{}'; use cpu or cuda", device);
+    if (engine == "fused") Refuse("--device", "the fused engine runs only on the CPU");
+    engine = "torch";
+    UseCuda();
+  }
+
   void Run() {
+    ChooseDevice();
     if (seed) overrides.push_back("seed=" + *seed);
     if (engine) overrides.push_back("learner.engine=" + *engine);
     const Experiment experiment = LoadExperiment(name, overrides);
@@ -157,6 +169,7 @@ struct Train {
   std::string out;
   std::optional<std::string> seed, engine, from;
   std::vector<std::string> overrides;
+  std::string device = "cpu";
   int threads = 2;
   bool resume = false;
   bool overwrite = false;
