@@ -1,0 +1,20 @@
+# What the Python tests and checks need that Debian lacks, with a current grpcio.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.12
+  - pip
+  - pytest
+  - ruff
+  - mypy
+  - grpcio
+  - protobuf
+  - gymnasium>=1.1
+  - stable-baselines3
+  - pytorch-cpu
+  # Ray Tune.
+  - ray-core
+  - fsspec
+  - pandas
+  - pyarrow
+  - pydantic
+  - tensorboardx

@@ -1,0 +1,29 @@
+# The compiler and every library, for a system whose own packages do not suffice.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - ccache
+  - cmake>=3.25
+  - c-compiler
+  - cxx-compiler
+  - ninja
+  - pkg-config
+  - nodejs # For npm, which has dygraphs.
+  - ceres-solver
+  - cli11
+  - dsdp
+  - eigen
+  - fmt
+  - gtest
+  - gmock
+  - libboost-devel<1.86 # Later releases replace the interface of Boost.Process.
+  - libgrpc
+  - libmatio
+  - libprotobuf
+  - libtorch
+  - muparser
+  - nlohmann_json
+  - nlopt
+  - openblas
+  - openssl
+  - tomlplusplus
+  - zlib

@@ -1,0 +1,142 @@
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import grpc
+import numpy as np
+import pytest
+
+import rigloop
+from rigloop import exchange
+from rigloop.v1.rigs_pb2 import RigStatus
+
+
+@pytest.fixture(params=["direct", "threaded"])
+def either_call(request, monkeypatch):
+    if request.param == "threaded":
+        monkeypatch.setattr(exchange, "DirectCall", exchange.ThreadedCall)
+    else:
+        monkeypatch.setattr(exchange, "ThreadedCall", None)  # No quiet fall back.
+
+
+def test_raw_signals_follow_a_users_model(cli, tmp_path, either_call):
+    model = tmp_path / "halving.toml"
+    model.write_text(
+        'version = 1\nname = "halving"\nsample_time = 0.1\ninputs = ["u"]\noutputs = ["y"]\n'
+        'state_space = { domain = "discrete", A = [[0.9]], B = [[2]], C = [[1]] }'
+    )
+    opening = rigloop.resolve(model, {"state_space.A": np.array([[0.5]])}, raw=True)
+    with rigloop.LocalServer() as server, rigloop.Connection(server.address) as connection:
+        plants = rigloop.Lockstep(connection, opening, plants=2)
+        assert plants.step([[1], [-3]]).observations.tolist() == [[2], [-6]]
+        for bad, words in [
+            ([1, 2], r"shape \(2, 1\)"),
+            ([[np.nan], [0]], "deci"),
+            ("x", "numbers"),
+        ]:
+            with pytest.raises(rigloop.InputError, match=words):
+                plants.step(bad)
+        assert plants.step([[0], [0]]).observations.tolist() == [[1], [-3]]
+        assert plants.reset([7], [1]).observations.tolist() == [[1], [0]]
+
+
+def test_a_resolved_file_needs_no_program(cli, tmp_path, monkeypatch):
+    (tmp_path / "link.json").write_text(cli.run("resolve", "link-td3").stdout)
+    expected = rigloop.resolve("link-td3")
+    assert expected.controller.HasField("estimator")
+    with pytest.raises(rigloop.InputError, match="link-td3"):
+        rigloop.resolve("link-td4")
+    monkeypatch.setenv("RIGLOOP_PROGRAM", "absent")
+    assert rigloop.resolve(tmp_path / "link.json") == expected
+    with pytest.raises(rigloop.InputError, match="RIGLOOP_PROGRAM"):
+        rigloop.resolve("link-td3")
+
+
+@pytest.mark.parametrize(("blow", "words"), [(signal.SIGKILL, "lost"), (signal.SIGSTOP, "silent")])
+def test_a_server_that_dies_or_freezes_is_named(cli, either_call, blow, words):
+    server = cli.listen("serve")
+    with rigloop.Connection(server.address) as connection:
+        plants = rigloop.Lockstep(connection, "pendulum")
+        server.send_signal(blow)
+        with pytest.raises(rigloop.ServerError, match=words) as raised:
+            while True:
+                plants.step([[0]])
+        assert server.address in str(raised.value)
+
+
+def test_an_absent_or_foreign_server_is_named():
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        with pytest.raises(rigloop.ServerError, match="no server answered"):
+            rigloop.Connection(f"127.0.0.1:{unused.getsockname()[1]}", wait=0)
+    foreign = grpc.server(ThreadPoolExecutor(1))
+    port = foreign.add_insecure_port("127.0.0.1:0")
+    foreign.start()
+    with pytest.raises(rigloop.ServerError, match="not a rigloop server"):
+        rigloop.Connection(f"127.0.0.1:{port}")
+    foreign.stop(0)
+
+
+def test_proxy_variables_are_ignored(cli, monkeypatch):
+    server = cli.listen("serve")
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.setblocking(False)
+        for name in ("grpc_proxy", "https_proxy", "http_proxy"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.getsockname()[1]}")
+        for name in ("no_grpc_proxy", "no_proxy"):
+            monkeypatch.delenv(name, raising=False)
+        rigloop.Connection(server.address).close()
+        with pytest.raises(BlockingIOError):
+            proxy.accept()
+
+
+def test_tls_and_tokens(cli, tmp_path, either_call):
+    lab, other = tmp_path / "lab", tmp_path / "other"
+    for folder in (lab, other):
+        cli.json("credentials", folder)
+    address = cli.listen("serve", "--credentials", lab / "server").address
+    with rigloop.Connection(address, lab / "control") as connection:
+        assert rigloop.Lockstep(connection, "pendulum").layout.actions == 1
+    watcher = rigloop.Connection(address, lab / "watch")
+    with watcher, pytest.raises(rigloop.CredentialsError, match="not control"):
+        rigloop.Lockstep(watcher, "pendulum")
+    with pytest.raises(rigloop.CredentialsError, match="TLS"):
+        rigloop.Connection(address, other / "control", wait=0)
+    shutil.copy(lab / "control/ca.pem", other / "control")
+    with pytest.raises(rigloop.CredentialsError, match="token"):
+        rigloop.Connection(address, other / "control")
+    with pytest.raises(rigloop.ServerError, match="give credentials"):
+        rigloop.Connection(address, wait=0)
+
+
+def test_a_rig_is_watched_held_and_stopped(cli):
+    opening = rigloop.resolve("flexible-link")
+    opening.controller.actions.add(name="voltage")
+    opening.controller.period = opening.controller.delay = 0.1
+    with rigloop.Connection(cli.listen("serve", "link-sim").address) as connection:
+        frames = next(connection.watch(["rig_tick", "theta"]))
+        assert frames.signals["rig_tick"].tolist() == frames.ticks.tolist()
+        with rigloop.RigControl(connection, opening) as control:
+            with pytest.raises(rigloop.RigError, match="held by Python"):
+                rigloop.RigControl(connection, opening)
+            control.begin(["theta"])
+            while control.frames()[-1, 0] < 0.1:
+                control.command([0.3])
+            assert connection.stop()[0].state == RigStatus.TRIPPED
+            control.end()
+            assert control.ended.tripped
+        assert connection.clear()[0].state == RigStatus.DISARMED
+        assert not connection.status()[0].HasField("holder")
+
+
+def test_a_local_server_dies_with_its_killed_owner(cli, eventually):
+    script = "import os, rigloop; s = rigloop.LocalServer(); print(s.address, flush=True); "
+    done = subprocess.run(
+        [sys.executable, "-c", script + "os.kill(os.getpid(), 9)"], capture_output=True, text=True
+    )
+    address = done.stdout.strip()
+    assert address.startswith("127.0.0.1:")
+    eventually(lambda: cli.run("status", "--server", address, "--wait", 0).returncode == 1)

@@ -1,0 +1,70 @@
+"""Measures the scope on a 1 kHz rig: measure.py RIGLOOP SECONDS. It is not a test."""
+
+import json
+import statistics
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from conftest import Rigloop
+from test_scope import start_chromium
+
+MORE_SIGNALS = ["theta_true", "alpha_true", "voltage_command", "lateness_us"]
+PERIOD = "sample_time=0.001"
+
+
+def measure(cli, browser, policy, seconds):
+    server = cli.listen("serve", "link-sim", f"--set=model.{PERIOD}")
+    scope = cli.listen("scope", "--server", server.address)
+    cli.json("design", "lqr", "flexible-link", f"--set={PERIOD}", "--out", policy)
+    cli.start("deploy", policy, "--server", server.address, "--reference=20deg")
+
+    def lost_ticks():
+        return cli.json("status", "--server", server.address)["rigs"][0]["timing"]["lost_ticks"]
+
+    def lost_during(work):
+        before = lost_ticks()
+        work()
+        return lost_ticks() - before
+
+    def open_page():
+        browser.get(scope.address)
+        for name in MORE_SIGNALS:
+            browser.find_element("css selector", f"#add option[value={name}]").click()
+
+    def megabytes():
+        browser.execute_cdp_cmd("HeapProfiler.collectGarbage", {})
+        heap = browser.execute_cdp_cmd("Runtime.getHeapUsage", {})
+        resident = int(Path(f"/proc/{scope.pid}/statm").read_text().split()[1]) * 4096
+        return {
+            "page": (heap["usedSize"] + heap["backingStorageSize"]) / 1e6,
+            "scope": resident / 1e6,
+        }
+
+    result = {"lost_with_no_page": lost_during(lambda: time.sleep(seconds))}
+    browser.implicitly_wait(10)
+    open_page()
+    time.sleep(8)
+    result["mb_before"], rates = megabytes(), []
+    for _ in range(seconds):
+        time.sleep(1)
+        rates.append(int(browser.find_element("id", "rate").text.split()[0]))
+    result.update(mb_after=megabytes(), median_fps=statistics.median(rates), least_fps=min(rates))
+    browser.execute_cdp_cmd("Debugger.enable", {})
+    browser.execute_cdp_cmd("Debugger.pause", {})  # Frozen, with its connections open.
+    for _ in range(9):
+        browser.switch_to.new_window("window")
+        browser.get(scope.address)
+    result["lost_with_ten_pages"] = lost_during(lambda: time.sleep(seconds))
+    return result
+
+
+if __name__ == "__main__":
+    runner = Rigloop(sys.argv[1])
+    try:
+        with tempfile.TemporaryDirectory() as folder, start_chromium() as chromium:
+            print(json.dumps(measure(runner, chromium, f"{folder}/lqr.json", int(sys.argv[2]))))
+    finally:
+        runner.end()
