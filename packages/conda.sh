@@ -37,6 +37,8 @@ use_conda_toolchain() {
   for file in /usr/include/{csv,comedi*}.h /usr/lib{,64,/*-linux-gnu}/libcsv.so*; do
     [[ ! -e $file ]] || ln -sf "$file" "$prefix/$([[ $file == *.h ]] && echo include || echo lib)"
   done
+  # It names a file that conda-forge's HDF5 lacks, and that only static linking needs.
+  sed -i '/^Requires.*hdf5/d' "$prefix/lib/pkgconfig/matio.pc"
   local dygraphs=$prefix/node_modules/dygraphs/dist
   [[ -d $dygraphs ]] || npm install --silent --no-save --ignore-scripts --prefix "$prefix" dygraphs@2
   export CMAKE_INCLUDE_PATH=$dygraphs
