@@ -106,7 +106,8 @@ Identification Identify(const Record& record, const IdentifyOptions& options) {
   Identification result;
   const auto errors_of = [&](const auto& fit) {
     result.focus = fit.focus;
-    const bool diverges = Diverges(result.sampled.A, record.validated());
+    const bool diverges =
+        fit.focus == Focus::kPrediction && Diverges(result.sampled.A, record.validated());
     return ErrorsOf(fit, record, options.horizon.value_or(diverges ? kUnstableHorizon : 1));
   };
   if (options.physical) {

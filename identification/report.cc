@@ -92,7 +92,7 @@ void AddResponses(Page& page, const Identification& result, const Record& record
   std::vector<Plot> plots;
   for (int i = 0; i < record.y.rows(); ++i) {
     const Vector y = record.y.row(i).tail(count);
-    Plot& plot = plots.emplace_back(title(result.model.outputs(i)), "time (s)", time);
+    Plot& plot = plots.emplace_back(Plot{title(result.model.outputs(i)), "time (s)", time});
     plot.series.push_back({"measured", Listed(y), true});
     if (const auto& errors = result.errors.simulation) {
       plot.series.push_back({"simulated", Listed(y - errors->row(i).transpose())});

@@ -61,11 +61,12 @@ Vector NearestEquilibrium(const StateSpace& model) {
   return shown * solution.head(n + m) + constant;
 }
 
-/// `model` has the drives of a Candidate.
-LinearFit InRecordUnits(StateSpace model, const std::vector<int>& delays, Focus focus,
+/// `filter` has the drives of a Candidate.
+LinearFit InRecordUnits(const StateSpace& filter, const std::vector<int>& delays, Focus focus,
                         const Standardised& u, const Standardised& y) {
   const Eigen::Index m = u.mean.size();
   const Eigen::Index p = y.mean.size();
+  StateSpace model = filter;
   auto& [domain, A, B, C, D] = model;
   Matrix K = Matrix::Zero(A.rows(), p);
   if (focus == Focus::kPrediction) K = B.rightCols(p);

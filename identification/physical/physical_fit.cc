@@ -236,11 +236,8 @@ PhysicalFit FitPhysical(const Record& record, v1::Model model, const std::vector
     Refuse("--model", "has {} parameters to fit; there must be 1 to {}", count,
            kMostFreeParameters);
   }
-  if (Diverges(SampledFormOf(PlantOf(model)).A, record.fitted)) {
-    if (focus == Focus::kSimulation)
-      Refuse("--focus", "the model is unstable, so its simulation diverges");
+  if (!focus && Diverges(SampledFormOf(PlantOf(model)).A, record.fitted))
     focus = Focus::kPrediction;
-  }
   ParameterSearch search(record, model, focus.value_or(Focus::kSimulation));
   for (int i = 0; i < std::ssize(names); ++i) {
     if (!free.empty() && std::ranges::count(free, names[i]) == 0) continue;
@@ -253,10 +250,12 @@ ModelErrors ErrorsOf(const PhysicalFit& fit, const Record& record, int horizon) 
   const Plant plant = PlantOf(fit.model);
   const StateSpace linear = SampledFormOf(plant);
   ModelErrors errors{.parameters = static_cast<int>(std::ssize(fit.estimates) + record.y.rows())};
-  if (!Diverges(linear.A, record.validated())) {
+  // A pendulum is linearised upright, but simulates well enough while it hangs.
+  const bool stable = !Diverges(linear.A, record.validated());
+  if (stable || fit.focus == Focus::kSimulation) {
     const Matrix whole = ReplayErrors(plant, fit.alignment, record, nullptr, record.samples());
     Matrix held_out = whole.rightCols(record.validated());
-    RemoveFreeResponse(linear.A, linear.C, held_out);
+    if (stable) RemoveFreeResponse(linear.A, linear.C, held_out);
     if (held_out.allFinite()) errors.simulation = held_out;
     if (fit.focus == Focus::kSimulation) {
       PredictFromSimulation(whole.leftCols(record.fitted), horizon, record, errors);

@@ -25,7 +25,7 @@ struct PhysicalFit {
 };
 
 /// Fits the named parameters of `model`, or all that act on its outputs, and an offset for each
-/// sensor. An unstable model is fitted by its prediction errors.
+/// sensor. Unless told otherwise, an unstable model is fitted by its prediction errors.
 /// @throws InputError if the model does not suit the record, or has no such parameter.
 PhysicalFit FitPhysical(const Record& record, v1::Model model, const std::vector<std::string>& free,
                         std::optional<Focus> focus);

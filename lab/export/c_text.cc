@@ -26,7 +26,7 @@ std::string CLiteral(float value) { return LiteralOf(value, "f"); }
 
 std::string CBraces(const std::vector<std::string>& items) {
   constexpr size_t kLineLength = 96;
-  const std::string line = fmt::format("{{{}}}", fmt::join(items, ", "));
+  std::string line = fmt::format("{{{}}}", fmt::join(items, ", "));
   if (line.size() < kLineLength / 2) return line;
   std::string text = "{";
   size_t used = kLineLength;

@@ -21,6 +21,7 @@ std::string CBraces(const std::vector<std::string>& items);
 template <typename Values>
 std::string CArray(const Values& values) {
   std::vector<std::string> items;
+  items.reserve(values.size());
   for (const auto value : values) items.push_back(CLiteral(value));
   return CBraces(items);
 }

@@ -18,6 +18,9 @@ constexpr int kMovesPerEpisode = 3;
 constexpr double kHoldingShare = 0.4;
 /// Of an input's room, what Bryson's rule treats as large.
 constexpr double kMovingShare = 0.5;
+/// A plant whose free motion grows this much in an episode falls if an actor explores too widely.
+constexpr double kFallingGrowth = 1e3;
+constexpr double kReachIfFalling = 0.2;
 
 /// How far a channel can go both ways from its offset, or one way if that is at an end.
 double RoomOf(const Channel& channel) {
@@ -115,6 +118,9 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
   period_ticks = std::max(move_ticks / kDecisionsPerMove, 1);
   episode_ticks =
       period_ticks * kMovesPerEpisode * std::max(move_ticks / period_ticks, kDecisionsPerMove / 2);
+  x = states;
+  for (int tick = 0; tick < episode_ticks; ++tick) x = sampled.A * x;
+  if (!(x.norm() < kFallingGrowth * states.norm())) reach = kReachIfFalling;
   lqr.set_integral(ToThreeFigures(std::pow(step * kMovesPerEpisode * move_s, -2)));
 }
 

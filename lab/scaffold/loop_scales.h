@@ -25,6 +25,7 @@ struct LoopScales {
   double move_s = 0;
   int period_ticks = 1;
   int episode_ticks = 0;
+  double reach = 1;  // The share of each input's room that an actor may add.
 };
 
 struct TunedPid {

@@ -41,6 +41,16 @@ std::string FromRest(const std::string& signal, double unit_rest, const std::str
                      move, Brief(size));
 }
 
+std::string ChangedParameters(const v1::Model& model) {
+  std::string lines;
+  if (model.has_uncertainty())
+    lines += "parameters.uncertainty = [-1, 1]  # Drawn for each episode.\n";
+  if (model.equations() == "rotary-pendulum") {
+    lines += "parameters.start_angle = 0  # Upright, where the linear model holds.\n";
+  }
+  return lines;
+}
+
 TemplateValues DerivedValues(const v1::Model& model, const Ports& ports, const LoopScales& scales) {
   const Channel& tracked = ports.outputs[ports.tracked];
   const std::string move = LessOffset("reference", tracked.offset);
@@ -59,7 +69,8 @@ TemplateValues DerivedValues(const v1::Model& model, const Ports& ports, const L
     };
     guides.push_back(from_rest(input.name + "_guide"));
     efforts.push_back(fmt::format("({})^2", from_rest(input.name)));
-    actions += fmt::format("{} = \"{}*unsettled\"\n", input.name, Brief(scales.inputs[i]));
+    actions +=
+        fmt::format("{} = \"{}*unsettled\"\n", input.name, Brief(scales.reach * scales.inputs[i]));
   }
   std::string swing = "0";
   if (const auto tip = IndexOf(ports.outputs, model.tip()); tip && scales.outputs[*tip] > 0) {
@@ -92,15 +103,14 @@ TemplateValues DerivedValues(const v1::Model& model, const Ports& ports, const L
           {"OUTPUT_Q", fmt::format("[{}]", fmt::join(scales.lqr.output_q(), ", "))},
           {"R", fmt::format("[{}]", fmt::join(scales.lqr.r(), ", "))},
           {"INTEGRAL", Brief(scales.lqr.integral())},
-          {"UNCERTAINTY", model.has_uncertainty()
-                              ? "parameters.uncertainty = [-1, 1]  # Drawn for each episode.\n"
-                              : ""}};
+          {"PARAMETERS", ChangedParameters(model)}};
 }
 
 }  // namespace
 
 std::vector<std::string> MethodNames() {
   std::vector<std::string> names;
+  names.reserve(kMethods.size());
   for (const Method& method : kMethods) names.emplace_back(method.name);
   return names;
 }

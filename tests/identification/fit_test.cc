@@ -267,6 +267,20 @@ TEST_F(PhysicalFitTest, ParametersThatOnlyActTogetherAreNotDetermined) {
   EXPECT_LT(result.validation.outputs[1].simulation.value().rmse, 1.1e-3);
 }
 
+TEST_F(PhysicalFitTest, AHangingPendulumIsFittedBySimulation) {
+  Matrix u(1, 4000);
+  for (int k = 0; k < u.cols(); ++k) u(0, k) = Random(3, k / 50).Uniform(-0.5, 0.5);
+  Matrix y = Simulate(Load("qube", {"parameters.pendulum_length=0.14"}), u);
+  Random random(1);
+  for (double& value : y.reshaped()) value += 1e-3 * random.Normal();
+  const Identification result =
+      Identify(RecordOf(u, y, 0.002), {.linear = {.focus = Focus::kSimulation},
+                                       .physical = Load("qube"),
+                                       .free = {"pendulum_length"}});
+  EXPECT_NEAR(result.estimates[0].value, 0.14, 2e-4);
+  EXPECT_THAT(result.validation.verdict, ::testing::StartsWith("good"));
+}
+
 TEST_F(PhysicalFitTest, AnUnstableModelIsFittedByPrediction) {
   Matrix u(1, 2000);
   Matrix y(2, 2000);

@@ -41,7 +41,8 @@ INSTANTIATE_TEST_SUITE_P(Seeds, RandomPlantTest, ::testing::Range(0, 6));
 
 TEST_F(NewExperimentTest, EachMethodImprovesOnItsBaseline) {
   for (const auto& [model, method] :
-       std::vector<std::pair<std::string, std::string>>{{"water-tanks", "ddpg"},
+       std::vector<std::pair<std::string, std::string>>{{"qube", "td3"},
+                                                        {"water-tanks", "ddpg"},
                                                         {"heater", "pid-td3"},
                                                         {"mass-spring-damper", "pid-ddpg"},
                                                         {"heater", "hinf-ddpg"},
