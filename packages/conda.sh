@@ -30,7 +30,8 @@ use_conda_toolchain() {
   prefix=$(cd "${BASH_SOURCE[0]%/*}/.." && pwd)/.cache/toolchain
   conda_environment toolchain
   install_packages system
-  export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix PKG_CONFIG_PATH=$prefix/lib/pkgconfig
+  export PATH=$prefix/bin:$PATH CMAKE_PREFIX_PATH=$prefix PKG_CONFIG_LIBDIR=$prefix/lib/pkgconfig
+  export PKG_CONFIG=$prefix/bin/pkg-config.bin # Its wrapper would add the system's folders.
   export CC=$prefix/bin/gcc CXX=$prefix/bin/g++ CXXFLAGS="-isystem $prefix/include"
   export LDFLAGS="-L$prefix/lib -Wl,-rpath,$prefix/lib -Wl,-rpath-link,$prefix/lib"
   # Its compiler does not look in the system's folders.

@@ -4,6 +4,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import grpc
 import numpy as np
@@ -140,3 +141,16 @@ def test_a_local_server_dies_with_its_killed_owner(cli, eventually):
     address = done.stdout.strip()
     assert address.startswith("127.0.0.1:")
     eventually(lambda: cli.run("status", "--server", address, "--wait", 0).returncode == 1)
+
+
+def test_stepping_does_not_grow_memory(cli):
+    def resident_pages():
+        return int(Path("/proc/self/statm").read_text().split()[1])
+
+    with rigloop.Connection(cli.listen("serve").address) as connection:
+        plants = rigloop.Lockstep(connection, "pendulum", plants=4096)
+        for step in range(1100):
+            if step == 100:
+                before = resident_pages()
+            plants.step(np.zeros((4096, 1)))
+        assert resident_pages() - before < 2000  # The actions alone would fill 8,000.

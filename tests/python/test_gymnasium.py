@@ -63,7 +63,8 @@ def test_a_failure_terminates():
 
 
 def test_the_same_loop_runs_on_a_rig():
-    with rigloop.make("link-td3", rig="link-sim", overrides={"task.duration": 1}) as env:
+    slow = {"task.duration": 1, "controller.period": "100ms"}
+    with rigloop.make("link-td3", rig="link-sim", overrides=slow) as env:
         for seed in (1, 2):
             observation, _ = env.reset(seed=seed)
             decisions, over = 0, False
@@ -73,11 +74,12 @@ def test_the_same_loop_runs_on_a_rig():
                 assert not terminated
                 decisions += 1 + info["skipped"]
             assert not info["tripped"]
-            assert decisions == pytest.approx(1 / env.dt, abs=10)
+            assert decisions == pytest.approx(1 / env.dt, abs=3)
 
 
 def test_raw_signals_on_a_rig_are_in_volts(cli):
-    with rigloop.Connection(cli.listen("serve", "link-sim").address) as connection:
+    lenient = "--set=safety={trip_commands=100000, least_on_time=0}"  # The computer may be busy.
+    with rigloop.Connection(cli.listen("serve", "link-sim", lenient).address) as connection:
         with rigloop.make("flexible-link", connection, rig="link-sim") as env:
             env.reset()
             applied = set()

@@ -1,7 +1,9 @@
 """Measures the scope on a 1 kHz rig: measure.py RIGLOOP SECONDS. It is not a test."""
 
 import json
+import os
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
@@ -44,6 +46,11 @@ def measure(cli, browser, policy, seconds):
         }
 
     result = {"lost_with_no_page": lost_during(lambda: time.sleep(seconds))}
+    # The browser shares the rig's cores, so the fair control is other work that fills them.
+    spin = ["timeout", str(seconds), "sh", "-c", "while :; do :; done"]
+    result["lost_with_busy_cores"] = lost_during(
+        lambda: [one.wait() for one in [subprocess.Popen(spin) for _ in range(os.cpu_count())]]
+    )
     browser.implicitly_wait(10)
     open_page()
     time.sleep(8)
@@ -57,6 +64,7 @@ def measure(cli, browser, policy, seconds):
     for _ in range(9):
         browser.switch_to.new_window("window")
         browser.get(scope.address)
+    time.sleep(3)
     result["lost_with_ten_pages"] = lost_during(lambda: time.sleep(seconds))
     return result
 

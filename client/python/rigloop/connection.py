@@ -1,6 +1,7 @@
 """A checked connection to a server, and what can be done to a rig without its lease."""
 
 import time
+import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +32,7 @@ def _open_channel(address: str, credentials: Name | None, proxy: bool) -> grpc.C
     options = {
         "grpc.enable_http_proxy": int(proxy),
         "grpc.enable_retries": 0,  # A command must never be sent twice.
+        "grpc.enable_channelz": 0,
         "grpc.use_local_subchannel_pool": 1,
         "grpc.initial_reconnect_backoff_ms": 100,
         "grpc.max_reconnect_backoff_ms": 250,
@@ -77,6 +79,7 @@ class Connection:
         self.address = address
         self.metadata = _token_metadata(credentials)
         self.channel = _open_channel(address, credentials, proxy)
+        self._close = weakref.finalize(self, self.channel.close)
         try:
             self.description = self._greet(wait)
         except Error:
@@ -119,7 +122,7 @@ class Connection:
         return error_of_status(self.address, call.code(), call.details())
 
     def close(self) -> None:
-        self.channel.close()
+        self._close()
 
     def __enter__(self) -> "Connection":
         return self

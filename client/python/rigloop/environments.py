@@ -161,7 +161,7 @@ class LockstepVectorEnv(VectorEnv[Floats, ArrayLike, Any]):
         if self._ended:
             seeds = self._draw_seeds(len(self._ended))
             observations, _, ended = self._plants.reset(seeds, self._ended)
-        terminated, truncated = np.zeros((2, self.num_envs), np.bool_)
+        terminated, truncated = np.zeros(self.num_envs, bool), np.zeros(self.num_envs, bool)
         self._ended = [end.plant for end in ended]
         info: Info = {}
         if ended:

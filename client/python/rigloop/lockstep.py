@@ -1,10 +1,9 @@
 """Simulated plants that advance only when they are asked to."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from google.protobuf import descriptor_pb2, message_factory
 from numpy.typing import ArrayLike
 
 from rigloop.arrays import Doubles, as_actions
@@ -14,29 +13,8 @@ from rigloop.exchange import Exchange
 from rigloop.v1 import plants_pb2
 
 
-def _messages_with_bytes_for_arrays() -> dict[str, Any]:
-    """Packed doubles are bytes on the wire. Read as such, they reach NumPy without a loop."""
-    files: dict[str, descriptor_pb2.FileDescriptorProto] = {}
-    pending = [plants_pb2.DESCRIPTOR]
-    while pending:
-        file = pending.pop()
-        files[file.name] = descriptor_pb2.FileDescriptorProto.FromString(file.serialized_pb)
-        pending.extend(file.dependencies)
-    for message in files[plants_pb2.DESCRIPTOR.name].message_type:
-        for field in message.field:
-            if message.name in ("Step", "State") and field.type == field.TYPE_DOUBLE:
-                field.type, field.label = field.TYPE_BYTES, field.LABEL_OPTIONAL
-                field.ClearField("options")
-    return dict(message_factory.GetMessages(list(files.values())))
-
-
-_MESSAGES = _messages_with_bytes_for_arrays()
-_Request = _MESSAGES["rigloop.v1.LockstepRequest"]
-_Reply = _MESSAGES["rigloop.v1.LockstepReply"]
-
-
 class State(NamedTuple):
-    observations: Doubles  # A row for each plant. Both arrays are read-only.
+    observations: Doubles  # A row for each plant. Both arrays may be read-only.
     rewards: Doubles
     ended: Sequence[plants_pb2.State.Ended]  # These stay as they are until they are reset.
 
@@ -68,17 +46,26 @@ class Lockstep:
         self.layout: plants_pb2.Layout = reply.layout
         self._action_shape = (plants, self.layout.actions)
         self._observation_shape = (plants, self.layout.observations)
-        self._step = _Request()
+        # Packed doubles lie on the wire as they do in NumPy, and what frames them is the same at
+        # every ordinary step. Working that out once spares a step all encoding and parsing.
+        step = plants_pb2.Step(decisions=[0.0] * plants * self.layout.actions)
+        encoded = plants_pb2.LockstepRequest(step=step).SerializeToString()
+        self._step_head = encoded[: len(encoded) - 8 * len(step.decisions)]
+        state = plants_pb2.State(
+            observations=[0.0] * plants * self.layout.observations, rewards=[0.0] * plants
+        )
+        ordinary = plants_pb2.LockstepReply(state=state).SerializeToString()
+        self._state_head = ordinary.partition(b"\0")[0]
+        self._rewards_at = len(ordinary) - 8 * plants
 
     def reset(self, seeds: Sequence[int], plants: Sequence[int] = ()) -> State:
         """One seed for each of `plants`, or for every plant if that is empty."""
         reset = plants_pb2.Reset(seeds=seeds, plants=plants)
-        return self._ask(plants_pb2.LockstepRequest(reset=reset))
+        return self._ask(plants_pb2.LockstepRequest(reset=reset).SerializeToString())
 
     def step(self, actions: ArrayLike) -> State:
         """A row of actions for each plant."""
-        self._step.step.decisions = as_actions(actions, self._action_shape).tobytes()
-        return self._ask(self._step)
+        return self._ask(self._step_head + as_actions(actions, self._action_shape).tobytes())
 
     def close(self) -> None:
         self._exchange.close()
@@ -89,10 +76,14 @@ class Lockstep:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _ask(self, request: Any) -> State:
-        reply = _Reply.FromString(self._exchange.ask(request.SerializeToString()))
+    def _ask(self, request: bytes) -> State:
+        received = self._exchange.ask(request)
+        shape, head = self._observation_shape, self._state_head
+        if received.startswith(head):  # The head holds the length, so no plant has ended.
+            observations = np.ndarray(shape, "<f8", received, len(head))
+            return State(observations, np.ndarray(shape[0], "<f8", received, self._rewards_at), ())
+        reply = plants_pb2.LockstepReply.FromString(received)
         if reply.HasField("refusal"):
             raise error_of_refusal(reply.refusal)
         state = reply.state
-        observations = np.frombuffer(state.observations, "<f8").reshape(self._observation_shape)
-        return State(observations, np.frombuffer(state.rewards, "<f8"), state.ended)
+        return State(np.reshape(state.observations, shape), np.array(state.rewards), state.ended)
