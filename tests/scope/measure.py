@@ -59,11 +59,10 @@ def measure(cli, browser, policy, seconds):
         time.sleep(1)
         rates.append(int(browser.find_element("id", "rate").text.split()[0]))
     result.update(mb_after=megabytes(), median_fps=statistics.median(rates), least_fps=min(rates))
-    browser.execute_cdp_cmd("Debugger.enable", {})
-    browser.execute_cdp_cmd("Debugger.pause", {})  # Frozen, with its connections open.
     for _ in range(9):
         browser.switch_to.new_window("window")
         browser.get(scope.address)
+    browser.execute_cdp_cmd("Page.setWebLifecycleState", {"state": "frozen"})
     time.sleep(3)
     result["lost_with_ten_pages"] = lost_during(lambda: time.sleep(seconds))
     return result
