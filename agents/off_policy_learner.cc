@@ -33,14 +33,16 @@ OffPolicyLearner::OffPolicyLearner(const v1::Learner& settings, const Spaces& sp
       counters_{.random = Random(seed, 0)},
       actor_(design_->Initial(counters_.random)),
       critic_input_(batch_ * spaces.critic_inputs()),
-      targets_(batch_) {
+      next_critic_input_(critic_input_),
+      rewards_(batch_),
+      continues_(batch_) {
   if (settings.has_gradient_limit()) gradient_limit_ = settings.gradient_limit();
   for (int i = 0; i < (settings.algorithm() == v1::Learner::DDPG ? 1 : 2); ++i) {
     Floats initial = InitialParameters(critic_shape_, 1, counters_.random);
     KeepBranchesApart(initial);
     critics_.push_back({Trainable(std::move(initial)),
                         MakeNetwork(EngineOf(settings), critic_shape_, settings.batch()),
-                        Floats(batch_)});
+                        Floats(batch_), Floats(batch_)});
   }
   // LibTorch's cost is mostly for each call, so it takes the batch whole.
   const size_t half = EngineOf(settings) == Engine::kTorch ? 0 : batch_ / 2;
@@ -64,7 +66,7 @@ OffPolicyLearner::Part OffPolicyLearner::MakePart(size_t first, size_t size) con
           critic_input,
           actions,
           actions,
-          Floats(size),
+          Floats(size, static_cast<float>(-settings_.action_scale() / static_cast<double>(batch_))),
           actor_.gradient};
 }
 
@@ -77,20 +79,15 @@ double OffPolicyLearner::Update(const Replay& replay, double rate_fraction, bool
 
   threads.Run(parts_.size(), [&](size_t i) {
     Sample(replay, key, parts_[i]);
-    ComputeTargets(parts_[i]);
+    ChooseNextActions(parts_[i]);
   });
+  threads.Run(critics_.size(), [&](size_t i) { ValueNextActions(critics_[i]); });
   threads.Run(critics_.size(), [&](size_t i) {
     TrainCritic(critics_[i], rate_fraction * settings_.critic_rate());
     if (targets_due)
       kernels::Blend(tau, critics_[i].weights.parameters, critics_[i].weights.target);
   });
-  if (targets_due && actor_learns) {
-    threads.Run(parts_.size(), [&](size_t i) { ComputeActorGradient(parts_[i]); });
-    if (parts_.size() > 1) kernels::Add(parts_[1].actor_gradient, actor_.gradient);
-    actor_.Descend(rate_fraction * settings_.actor_rate(), ++counters_.actor_updates,
-                   gradient_limit_);
-    kernels::Blend(tau, actor_.parameters, actor_.target);
-  }
+  if (targets_due && actor_learns) TrainActor(rate_fraction * settings_.actor_rate(), threads);
   return (critics_.front().loss + critics_.back().loss) / 2;
 }
 
@@ -116,40 +113,40 @@ void OffPolicyLearner::Sample(const Replay& replay, uint64_t key, Part& part) {
   kernels::Gather(part.rows, 0, observed, part.observations, observed);
   kernels::Gather(part.rows, at_.next, observed, part.next_observations, observed);
   kernels::Gather(part.rows, at_.critic_view, inputs - actions, taken, inputs);
-  kernels::Gather(part.rows, at_.next + at_.critic_view, inputs - actions, part.critic_input,
-                  inputs);
+  kernels::Gather(part.rows, at_.next + at_.critic_view, inputs - actions,
+                  std::span(next_critic_input_).subspan(part.first * inputs), inputs);
+  kernels::Gather(part.rows, at_.reward, 1, std::span(rewards_).subspan(part.first), 1);
+  kernels::Gather(part.rows, at_.continues, 1, std::span(continues_).subspan(part.first), 1);
   kernels::Gather(part.rows, at_.action, actions, part.actions, actions);
   PlaceActions(part.actions, taken);
 }
 
-// y = r + discount * min over the target critics of Q(s', target actor(s') + clipped noise)
-void OffPolicyLearner::ComputeTargets(Part& part) {
+// a' = target actor(s') + clipped noise
+void OffPolicyLearner::ChooseNextActions(Part& part) {
   const std::span<const float> next = part.actor->Forward(actor_.target, part.next_observations);
   for (size_t i = 0; i < next.size(); ++i)
     part.actions[i] = std::min(std::max(next[i] + part.noise[i], -1.0F), 1.0F);
-  PlaceActions(part.actions, part.critic_input);
-  std::ranges::copy(part.critic->Forward(critics_.front().weights.target, part.critic_input),
-                    part.values.begin());
-  const std::span<const float> second =
-      critics_.size() > 1 ? part.critic->Forward(critics_.back().weights.target, part.critic_input)
-                          : part.values;
-  const auto discount = static_cast<float>(settings_.discount());
-  const auto reward_scale = static_cast<float>(settings_.reward_scale());
-  for (size_t i = 0; i < part.size; ++i) {
-    const float* row = part.rows[i];
-    targets_[part.first + i] = reward_scale * row[at_.reward] +
-                               discount * row[at_.continues] * std::min(part.values[i], second[i]);
-  }
+  PlaceActions(part.actions,
+               std::span(next_critic_input_).subspan(part.first * spaces_.critic_inputs()));
 }
 
-// Descends the mean of (Q(s, a) - y)^2.
+void OffPolicyLearner::ValueNextActions(Critic& critic) {
+  std::ranges::copy(critic.network->Forward(critic.weights.target, next_critic_input_),
+                    critic.next_values.begin());
+}
+
+// Descends the mean of (Q(s, a) - y)^2, with y = r + discount * the lesser target critic's Q(s',
+// a').
 void OffPolicyLearner::TrainCritic(Critic& critic, double rate) {
   const std::span<const float> values =
       critic.network->Forward(critic.weights.parameters, critic_input_);
   const float per_sample = 1 / static_cast<float>(batch_);
+  const auto discount = static_cast<float>(settings_.discount());
+  const auto reward_scale = static_cast<float>(settings_.reward_scale());
   float loss = 0;
   for (size_t i = 0; i < batch_; ++i) {
-    const float error = values[i] - targets_[i];
+    const float next = std::min(critics_.front().next_values[i], critics_.back().next_values[i]);
+    const float error = values[i] - (reward_scale * rewards_[i] + discount * continues_[i] * next);
     loss += per_sample * error * error;
     critic.value_gradient[i] = 2 * per_sample * error;
   }
@@ -166,14 +163,28 @@ void OffPolicyLearner::ComputeActorGradient(Part& part) {
   std::copy_n(&critic_input_[part.first * inputs], part.size * inputs, part.critic_input.begin());
   PlaceActions(part.actor->Forward(actor_.parameters, part.observations), part.critic_input);
   part.critic->Forward(critics_[0].weights.parameters, part.critic_input);
-  std::ranges::fill(part.values,
-                    static_cast<float>(-settings_.action_scale() / static_cast<double>(batch_)));
-  part.critic->Backward(part.values, {}, part.critic_input_gradient);
+  part.critic->Backward(part.value_gradient, {}, part.critic_input_gradient);
   for (size_t j = 0; j < actions; ++j) {
     for (size_t i = 0; i < part.size; ++i)
       part.actions[i * actions + j] = part.critic_input_gradient[(i + 1) * inputs - actions + j];
   }
   part.actor->Backward(part.actions, part.first == 0 ? actor_.gradient : part.actor_gradient, {});
+}
+
+void OffPolicyLearner::TrainActor(double rate, ThreadPair& threads) {
+  threads.Run(parts_.size(), [&](size_t i) { ComputeActorGradient(parts_[i]); });
+  ++counters_.actor_updates;
+  // A limit on the gradient's norm needs all of it at once.
+  const size_t size = actor_.parameters.size();
+  const size_t split = gradient_limit_ ? size : size / 32 * 16;
+  threads.Run(split < size ? 2 : 1, [&](size_t i) {
+    const Slice slice = i == 0 ? Slice{0, split} : Slice{split, size - split};
+    if (parts_.size() > 1)
+      kernels::Add(slice.Of(parts_[1].actor_gradient), slice.Of(actor_.gradient));
+    actor_.Descend(rate, counters_.actor_updates, gradient_limit_, slice);
+    kernels::Blend(static_cast<float>(settings_.tau()), slice.Of(actor_.parameters),
+                   slice.Of(actor_.target));
+  });
 }
 
 void OffPolicyLearner::PlaceActions(std::span<const float> actions,

@@ -45,20 +45,22 @@ class OffPolicyLearner {
     std::unique_ptr<Network> actor, critic;
     std::vector<const float*> rows;
     Floats observations, next_observations, critic_input, critic_input_gradient;
-    Floats actions, noise, values, actor_gradient;
+    Floats actions, noise, value_gradient, actor_gradient;
   };
   struct alignas(64) Critic {
     Trainable weights;
     std::unique_ptr<Network> network;
-    Floats value_gradient;
+    Floats next_values, value_gradient;
     double loss = 0;
   };
 
   Part MakePart(size_t first, size_t size) const;
   void Sample(const Replay& replay, uint64_t key, Part& part);
-  void ComputeTargets(Part& part);
+  void ChooseNextActions(Part& part);
+  void ValueNextActions(Critic& critic);
   void TrainCritic(Critic& critic, double rate);
   void ComputeActorGradient(Part& part);
+  void TrainActor(double rate, ThreadPair& threads);
   /// Puts actions, as the critics see them, in their columns of some critic inputs.
   void PlaceActions(std::span<const float> actions, std::span<float> critic_input) const;
   /// With critic_branches, zeroes the first layer's weights between the two branches.
@@ -75,7 +77,7 @@ class OffPolicyLearner {
   alignas(64) Trainable actor_;
   std::vector<Critic> critics_;
   std::vector<Part> parts_;
-  Floats critic_input_, targets_;  // For the whole batch.
+  Floats critic_input_, next_critic_input_, rewards_, continues_;  // For the whole batch.
 };
 
 }  // namespace rigloop

@@ -14,7 +14,8 @@ Trainable::Trainable(Floats initial)
       mean(parameters.size()),
       square(parameters.size()) {}
 
-void Trainable::Descend(double rate, int64_t step, std::optional<double> gradient_limit) {
+void Trainable::Descend(double rate, int64_t step, std::optional<double> gradient_limit,
+                        Slice slice) {
   constexpr double kEpsilon = 1e-8;
   double scale = 1;
   if (gradient_limit) {
@@ -26,7 +27,7 @@ void Trainable::Descend(double rate, int64_t step, std::optional<double> gradien
   const double second = std::sqrt(1 - std::pow(kernels::kAdamBeta2, step));
   kernels::Adam({static_cast<float>(scale), static_cast<float>(rate * second / first),
                  static_cast<float>(kEpsilon * second)},
-                gradient, mean, square, parameters);
+                slice.Of(gradient), slice.Of(mean), slice.Of(square), slice.Of(parameters));
 }
 
 }  // namespace rigloop

@@ -87,7 +87,13 @@ void Gemm::RunInPanels(const float* A, const float* B, float* C) {
         if (transposed_a_) {
           libxsmm_otrans(panel, at(A, front, row, k_), sizeof(float), depth, rows, k_, rows);
         } else {
-          libxsmm_matcopy(panel, at(A, row, front, m_), sizeof(float), rows, depth, m_, rows);
+          for (int i = 0; i < depth; ++i) {
+            const float* from = at(A, row, front + i, m_);
+            // The next panel's part of this column, which the hardware does not see coming.
+            for (int line = 0; line < kPanelRows; line += 16)
+              __builtin_prefetch(from + kPanelRows + line, 0, 2);
+            std::copy_n(from, rows, at(panel, 0, i, rows));
+          }
         }
       }
       for (int column = 0; column < n_; column += kBlockColumns) {
