@@ -16,7 +16,8 @@
 namespace rigloop {
 namespace {
 
-void RequireSameExperiment(const v1::Experiment& saved, const v1::Experiment& given) {
+void RequireSameExperiment(v1::Experiment saved, const v1::Experiment& given) {
+  FillDefaults(saved);  // Of keys that the release which saved it did not have.
   std::string differences;
   google::protobuf::util::MessageDifferencer differencer;
   differencer.ReportDifferencesToString(&differences);
