@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <CLI/CLI.hpp>
+
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
 #include "core/file.h"

@@ -12,7 +12,7 @@ struct Card {
            "CARD", name,
            "q2_usb-0, qube_servo3_usb-0 or comedi-0 for the built-in rigs, or a card's file")
         ->required();
-    app.add_option("NAME=VALUE", assignments, "Such as encoder_frozen=1 or friction=0.35");
+    app.add_option("ASSIGNMENT", assignments, "Such as encoder_frozen=1 or friction=0.35");
     app.add_option("--log", log_entries, "Show the last N things written to the card")
         ->type_name("N");
     AddJsonFlag(app, json);

@@ -84,7 +84,7 @@ struct Clear : Operate {
 
 struct Tune : Operate {
   void Declare(CLI::App& app) {
-    app.add_option("NAME=VALUE", assignments,
+    app.add_option("ASSIGNMENT", assignments,
                    "Such as reference=20deg or k1=1.6; `status` lists the names")
         ->required();
     Operate::Declare(app);

@@ -182,7 +182,7 @@ void ModalFilter::FitDrives(const Samples& w, const Samples& y) {
   Matrix gram = sum(linear, linear);
   // The constant drive, the initial state and the offset can stand in for each other.
   gram.diagonal() *= 1 + 1e-11;
-  coefficients_(linear) -= SolveGram(gram, sum(linear, Eigen::last));
+  coefficients_(linear) -= SolveGram(gram, sum(linear, Eigen::indexing::last));
   coefficients_ = Constrained(coefficients_);
 }
 

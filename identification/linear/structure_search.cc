@@ -213,8 +213,8 @@ Candidate StructureSearch::WithoutNeedlessModes(Candidate best) {
         if (modes.poles[i] != dropped && modes.poles[i] != std::conj(dropped)) kept.push_back(i);
       }
       if (kept.empty() || dropped.imag() < 0) continue;
-      smaller.push_back(
-          FromModes(Modes(A(kept, kept)), model.C * basis(Eigen::all, kept), best.delays, drives));
+      smaller.push_back(FromModes(Modes(A(kept, kept)), model.C * basis(Eigen::indexing::all, kept),
+                                  best.delays, drives));
     }
     if (smaller.empty()) break;
     Candidate reduced = Refined(std::ranges::min(smaller, Before), kFullIterations);

@@ -127,7 +127,7 @@ std::string& MatComplaint() {
 DataTable ReadMatTable(const std::filesystem::path& path) {
   DataTable table{.source = path.string()};
   MatComplaint().clear();
-  Mat_LogInitFunc("rigloop", [](int level, char* message) {
+  Mat_LogInitFunc("rigloop", [](int level, auto* message) {
     if (level <= MATIO_LOG_LEVEL_CRITICAL) MatComplaint() = message;
   });
   const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY),

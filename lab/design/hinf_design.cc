@@ -49,7 +49,7 @@ void PoseHinf(const v1::Hinf& request, const Plant& plant, HinfTracker& tracker)
     return Discretise(model, plant.ports.sample_time_s);
   };
   const std::vector<int> rows = WeighedOutputs(request, plant.ports);
-  if (!linear.D(rows, Eigen::all).isZero(0)) {
+  if (!linear.D(rows, Eigen::indexing::all).isZero(0)) {
     Refuse("", "the LMI needs D = 0, but an input feeds straight through to an output");
   }
   const StateSpace model = sampled(linear.B);
@@ -57,7 +57,7 @@ void PoseHinf(const v1::Hinf& request, const Plant& plant, HinfTracker& tracker)
   problem = {.A = model.A,
              .B = model.B,
              .Bw = sampled(given.disturbance.value_or(linear.B)).B,
-             .C = linear.C(rows, Eigen::all),
+             .C = linear.C(rows, Eigen::indexing::all),
              .separate_multipliers = request.separate_multipliers(),
              .input_weight = FromProto(request.input_weight())};
   if (!request.input_weight().empty() && request.input_weight_size() != model.B.cols()) {

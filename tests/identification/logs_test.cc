@@ -54,7 +54,7 @@ class LogsTest : public ::testing::Test {
   static matvar_t* Array(const char* name, const std::vector<int>& columns, bool in_rows = false) {
     Matrix all(kRows, 3);
     for (int k = 0; k < kRows; ++k) all.row(k) << k / 500.0, Volts(k), Angle(k);
-    Matrix values = all(Eigen::all, columns);
+    Matrix values = all(Eigen::indexing::all, columns);
     if (in_rows) values.transposeInPlace();
     std::array<size_t, 2> size{static_cast<size_t>(values.rows()),
                                static_cast<size_t>(values.cols())};
