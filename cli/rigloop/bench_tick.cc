@@ -4,11 +4,14 @@
 #include "cli/common/commands.h"
 #include "client/rig_control.h"
 #include "core/dense_network.h"
+#include "core/priority.h"
 #include "core/random.h"
 #include "lab/experiment.h"
 
 namespace rigloop {
 namespace {
+
+constexpr int kControllerPriority = 20;
 
 double PeakMegabytes(int pid) {
   std::ifstream status(fmt::format("/proc/{}/status", pid));
@@ -74,6 +77,8 @@ struct BenchTick {
                                 {fmt::format("model.sample_time={}", period_s.value_or(0.001)),
                                  "homing=false", "safety={trip_commands=100000, least_on_time=0}"});
     const PlantAccess plants = server.Connect();
+    UseRealTimePriority(
+        kControllerPriority);  // As any controller that must answer each tick should.
     Json result = ToJson(RunRemotely(plants));
     result["tick_with_policy_us"] = RunInTick(plants).busy_p50();
     result["server_mb"] = PeakMegabytes(server.local().value().pid());

@@ -1,7 +1,6 @@
 #include "server/loop/clock.h"
 
 #include <fmt/format.h>
-#include <pthread.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -10,6 +9,8 @@
 #include <array>
 #include <cstring>
 #include <ctime>
+
+#include "core/priority.h"
 
 namespace rigloop {
 
@@ -34,8 +35,7 @@ Wake WaitFor(Schedule& schedule, std::chrono::nanoseconds spin) {
 
 std::optional<std::string> EnterRealTime(int priority) {
   ::prctl(PR_SET_TIMERSLACK, 1);
-  const sched_param parameters{priority};
-  const bool scheduled = ::pthread_setschedparam(::pthread_self(), SCHED_FIFO, &parameters) == 0;
+  const bool scheduled = UseRealTimePriority(priority);
   // Under a finite limit, locking would make some later allocation fail. Without MCL_ONFAULT,
   // every thread's whole stack would be resident.
   rlimit lockable{};

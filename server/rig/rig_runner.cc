@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "core/priority.h"
 #include "core/stopwatch.h"
 
 namespace rigloop {
@@ -26,6 +27,8 @@ RigRunner::RigRunner(const RigConfig& config) {
   ticker_ = std::jthread([this] { TickUntilHalted(); });
   pump_ = std::jthread([this] {
     ::pthread_setname_np(::pthread_self(), "rig-pump");
+    // A remote controller's frames pass through here.
+    UseRealTimePriority(rig_->config().settings.clock().priority() / 2);
     while (!halted_) {
       ::sem_wait(&ticked_);
       rig_->Pump();

@@ -9,6 +9,7 @@
 #include "core/address.h"
 #include "core/error.h"
 #include "core/limits.h"
+#include "health.pb.h"
 #include "proto/model.h"
 #include "server/rpc/access.h"
 #include "server/rpc/plants_service.h"
@@ -92,6 +93,7 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
                                                : grpc::InsecureServerCredentials();
 
   grpc::EnableDefaultHealthCheckService(true);
+  grpc::health::v1::HealthCheckRequest::descriptor();  // Links its schema in, for reflection.
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();
   grpc::ServerBuilder builder;
   builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);  // Or two servers would share a port.

@@ -157,7 +157,9 @@ TEST_F(Training, TheTorchEngineTrainsAndNamesStayTextInTheReport) {
 
 TEST_F(Training, TheQubeSwingsUpAndBalancesWithinItsLimits) {
   Rigloop({"train", "qube-swingup", "--out", folder_ / "run", "--json"}).Json();
-  EXPECT_TRUE(Evaluate({"--trace", folder_ / "trace.csv"})["failure"].is_null());
+  const auto figures = Evaluate({"--trace", folder_ / "trace.csv"});
+  EXPECT_TRUE(figures["failure"].is_null());
+  EXPECT_GT(figures["comparison"]["pumping + LQR"]["return"], 300);  // Of 500; hanging earns 0.
   const DataTable trace = ReadDataTable(folder_ / "trace.csv");
   const std::vector<double>& alpha = trace.columns[trace.Find("alpha_true").value()].values;
   ASSERT_EQ(alpha.size(), 5001);

@@ -156,6 +156,9 @@ TEST_F(Wire, AnswersHealthChecksAndReflection) {
   EXPECT_THAT(call("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
                    "\x3a\x01*"),  // list_services
               AllOf(HasSubstr("rigloop.v1.Plants"), HasSubstr("rigloop.v1.Rigs")));
+  EXPECT_THAT(call("/grpc.reflection.v1alpha.ServerReflection/ServerReflectionInfo",
+                   "\x22\x15grpc.health.v1.Health"),  // file_containing_symbol
+              HasSubstr("NOT_SERVING"));
 }
 
 TEST_F(Wire, ATakenPortIsNamed) {
