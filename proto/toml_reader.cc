@@ -192,8 +192,8 @@ class DocumentReader {
     auto entries = InFileOrder(table);
     // The version says whether the rest can be read, and the base lies under the rest.
     for (const char* first : {"base", "version"}) {
-      std::ranges::stable_partition(
-          entries, [&](const auto& entry) { return Canonical(entry.first) == first; });
+      std::stable_partition(entries.begin(), entries.end(),
+                            [&](const auto& entry) { return Canonical(entry.first) == first; });
     }
     std::set<const Field*> seen;
     for (const auto& entry : entries) {

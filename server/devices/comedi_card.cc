@@ -14,6 +14,7 @@ namespace {
 struct ComediApi {
   DriverLibrary library;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.
 #define RIGLOOP_COMEDI(name) decltype(&comedi_##name) name = library["comedi_" #name]
   RIGLOOP_COMEDI(open);
   RIGLOOP_COMEDI(close);

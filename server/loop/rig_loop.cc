@@ -30,7 +30,7 @@ RigLoop::RigLoop(const RigConfig& config, const RigFrame& layout, Device& device
   std::ranges::copy(config.safe_inputs, layout.applied.Span(frame()).begin());
 }
 
-void RigLoop::Tick(const Wake& wake) noexcept {
+void RigLoop::Tick(const Wake& wake) {
   const Stopwatch busy;
   tick_ += wake.ticks;
   limit_bits_ = 0;

@@ -19,7 +19,7 @@ class RigLoop {
   /// The arguments must outlive the loop.
   RigLoop(const RigConfig& config, const RigFrame& layout, Device& device, Mailbox& mailbox);
 
-  void Tick(const Wake& wake) noexcept;
+  void Tick(const Wake& wake);
 
  private:
   void Measure(const Wake& wake);

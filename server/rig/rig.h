@@ -26,7 +26,7 @@ class Rig {
   const RigConfig& config() const { return config_; }
   Device& device() { return *device_; }
 
-  void Tick(const Wake& wake) noexcept { loop_.Tick(wake); }
+  void Tick(const Wake& wake) { loop_.Tick(wake); }
   /// Hands the tick's frames to the subscribers, and does what the tick may not: free, save,
   /// expire.
   void Pump();

@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "core/error.h"
 #include "core/priority.h"
 #include "core/stopwatch.h"
 
@@ -24,7 +25,15 @@ RigRunner::RigRunner(const RigConfig& config) {
                  refusal->c_str());
 
   rig_ = std::make_unique<Rig>(config);
-  ticker_ = std::jthread([this] { TickUntilHalted(); });
+  ticker_ = std::jthread([this] {
+    // Whatever ends the ticks, the safe output is written.
+    const int status = ExitStatusOf([this] {
+      TickUntilHalted();
+      return 0;
+    });
+    rig_->device().Write(rig_->config().safe_inputs, false);
+    if (status != 0) std::_Exit(1);
+  });
   pump_ = std::jthread([this] {
     ::pthread_setname_np(::pthread_self(), "rig-pump");
     // A remote controller's frames pass through here.
@@ -78,7 +87,6 @@ void RigRunner::TickUntilHalted() {
     ++ticks_ended_;
     ::sem_post(&ticked_);
   }
-  rig_->device().Write(config.safe_inputs, false);
 }
 
 }  // namespace rigloop

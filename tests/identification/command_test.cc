@@ -53,7 +53,8 @@ TEST_F(IdentifyCommandTest, BadRequestsAreNamedAndWriteNothing) {
 
 TEST_F(IdentifyCommandTest, ARealBalancingPendulumIsFoundUnstable) {
   const nlohmann::json result =
-      Rigloop({"identify", RIGLOOP_SOURCE_DIR "/tests/identification/data/qube_balance.csv",
+      Rigloop({"identify",
+               std::string(RIGLOOP_SOURCE_DIR) + "/tests/identification/data/qube_balance.csv",
                "--input", "plant_input", "--output", "theta", "--output", "alpha", "--out", model_,
                "--json"})
           .Json();

@@ -140,11 +140,12 @@ TEST(PostfixTest, ComputesWhatTheParserDoes) {
 class PluginTest : public ::testing::Test {
  protected:
   void SetUp() override {
-    const Outcome built = Process("cc", {"-std=c99", "-Wall", "-Werror", "-shared", "-fPIC", "-I",
-                                         RIGLOOP_SOURCE_DIR "/plant_sim",
-                                         RIGLOOP_SOURCE_DIR "/examples/plugins/tanks.c", "-lm",
-                                         "-o", folder_ / "tanks.so"})
-                              .Wait();
+    const Outcome built =
+        Process("cc", {"-std=c99", "-Wall", "-Werror", "-shared", "-fPIC", "-I",
+                       std::string(RIGLOOP_SOURCE_DIR) + "/plant_sim",
+                       std::string(RIGLOOP_SOURCE_DIR) + "/examples/plugins/tanks.c", "-lm", "-o",
+                       folder_ / "tanks.so"})
+            .Wait();
     ASSERT_EQ(built.status, 0) << built.err;
   }
 

@@ -72,9 +72,9 @@ TEST_F(Wire, ASeedGivesOneTraceWhateverTheBatchOrTheOtherClients) {
     open.set_plants(plants);
     Lockstep batch(connection_, open);
     batch.Reset(std::array<uint64_t, 1>{42}, std::array{static_cast<uint32_t>(slot)});
-    std::vector<double> seen;
+    std::vector<double> seen(50);
     for (int step = 0; step < 50; ++step)
-      seen.push_back(batch.Step(std::vector(plants, std::sin(step))).rewards(slot));
+      seen[step] = batch.Step(std::vector(plants, std::sin(step))).rewards(slot);
     return seen;
   };
   auto large = std::async(std::launch::async, trace, 300, 211);

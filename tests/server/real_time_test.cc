@@ -195,8 +195,8 @@ TEST_F(RealTime, AnEpisodeRunsOnThroughALearnersLongUpdateAndAnothersLargeUpload
 
 TEST_F(RealTime, WithoutPrivilegesACardIsRefusedAndASimulationWarns) {
   const auto serve = [&](const Arguments& rig) {
-    Arguments arguments{"--rtprio=0:0", RIGLOOP_BIN_DIR "/rigloop", "serve", "--listen",
-                        "127.0.0.1:0"};
+    Arguments arguments{"--rtprio=0:0", std::string(RIGLOOP_BIN_DIR) + "/rigloop", "serve",
+                        "--listen", "127.0.0.1:0"};
     if (::geteuid() == 0)
       arguments.insert(arguments.begin() + 1,
                        {"setpriv", "--bounding-set=-sys_nice", "--inh-caps=-sys_nice"});
@@ -252,9 +252,9 @@ TEST_F(RealTime, ReplayingARecordingsInputsInLockstepReproducesIt) {
 TEST_F(RealTime, AFullDiskLeavesWholeRowsMarkedIncomplete) {
   Serve();
   const std::string path = folder_ / "run.csv";
-  Process limited("prlimit",
-                  {"--fsize=20000", RIGLOOP_BIN_DIR "/rigloop", "record", "link-emulated",
-                   "--signal", "chirp", "--out", path, "--server", server_->address()});
+  Process limited("prlimit", {"--fsize=20000", std::string(RIGLOOP_BIN_DIR) + "/rigloop", "record",
+                              "link-emulated", "--signal", "chirp", "--out", path, "--server",
+                              server_->address()});
   EXPECT_TRUE(Fails(limited.Wait(), 1, "is incomplete"));
   EXPECT_THAT(ReadFile(path), ::testing::EndsWith("\n"));
   EXPECT_TRUE(std::filesystem::exists(path + ".incomplete"));
