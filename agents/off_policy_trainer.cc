@@ -2,7 +2,6 @@
 
 #include "agents/off_policy_learner.h"
 #include "agents/trainer.h"
-#include "client/connection.h"
 #include "core/stopwatch.h"
 #include "proto/wire.h"
 
@@ -12,9 +11,8 @@ namespace {
 /// Episodes in a row that may end before their first decision.
 constexpr int kEmptyEpisodes = 20;
 
-/// While the server runs an episode, the learner makes the updates that the episode before it
-/// earned. So each episode's actor has learned from all but the latest, however fast either side
-/// is.
+/// While the server runs a rollout, the learner makes the updates that the rollout before it
+/// earned. So each actor has learned from all but the latest, however fast either side is.
 class OffPolicyTrainer final : public Trainer {
  public:
   OffPolicyTrainer(const v1::Experiment& experiment, const v1::Layout& layout)
@@ -45,19 +43,21 @@ class OffPolicyTrainer final : public Trainer {
 
   Outcome Run(EpisodeSource& source, const Hooks& hooks) override {
     Save(hooks);
-    hooks.on_start();
     // LibTorch allocates and can throw, which a helper thread must not.
     ThreadPair threads(settings_.engine() == v1::Learner::TORCH ? 1 : hooks.threads);
     Outcome outcome = Outcome::kFinished;
     try {
       while (outcome == Outcome::kFinished && !HasEnoughEpisodes()) {
-        const v1::Rollout rollout = NextRollout();
+        const v1::Rollout rollout =
+            NextRollout(std::min(settings_.episodes_per_actor(), source.most_episodes()));
         source.Start(rollout);
         outcome = Learn(hooks, threads);
         if (outcome == Outcome::kFinished) Receive(rollout, source.Finish(), hooks);
         if (outcome == Outcome::kFinished && hooks.interrupted()) outcome = Outcome::kInterrupted;
       }
-    } catch (const ServerError&) {
+    } catch (const std::system_error&) {
+      throw;  // The disk is what failed.
+    } catch (const std::runtime_error&) {
       Save(hooks);
       throw;
     }
@@ -96,9 +96,10 @@ class OffPolicyTrainer final : public Trainer {
     return total / window >= settings_.stop_return();
   }
 
-  v1::Rollout NextRollout() const {
+  v1::Rollout NextRollout(int episodes) const {
     v1::Rollout rollout;
-    rollout.add_seeds(Random(progress_.experiment().seed(), 1 + progress_.episodes_size())());
+    for (int i = 1; i <= episodes; ++i)
+      rollout.add_seeds(Random(progress_.experiment().seed(), progress_.episodes_size() + i)());
     *rollout.mutable_actor() = progress_.acting();
     double noise = settings_.exploration();
     if (settings_.has_final_exploration() && noise > 0) {
@@ -134,7 +135,18 @@ class OffPolicyTrainer final : public Trainer {
   }
 
   void Receive(const v1::Rollout& rollout, const v1::Episodes& episodes, const Hooks& hooks) {
-    const v1::Episodes::Episode& episode = episodes.episodes(0);
+    for (const v1::Episodes::Episode& episode : episodes.episodes()) {
+      if (HasEnoughEpisodes()) break;
+      const v1::EpisodeRecord& record = Store(rollout, episode);
+      hooks.on_episode(record, fraction_done());
+    }
+    PublishActor();
+    // A large replay is saved less often, so that saving never takes over a tenth of the time.
+    if (since_saving_.seconds() >= std::max(settings_.checkpoint_every(), 10 * saving_seconds_))
+      Save(hooks);
+  }
+
+  const v1::EpisodeRecord& Store(const v1::Rollout& rollout, const v1::Episodes::Episode& episode) {
     const TransitionBuilder::Summary summary = builder_.Add(episode, settings_.discount(), replay_);
     empty_episodes_ = summary.decisions == 0 ? empty_episodes_ + 1 : 0;
     if (empty_episodes_ == kEmptyEpisodes) {
@@ -152,12 +164,9 @@ class OffPolicyTrainer final : public Trainer {
     record.set_exploration(rollout.noise());
     record.set_authority(rollout.actor().authority());
     if (rollout.actor().has_pid()) *record.mutable_gains() = rollout.actor().pid();
+    if (summary.lost > 0) record.set_lost_transitions(static_cast<int>(summary.lost));
     if (!episode.reason().empty()) record.set_failure(episode.reason());
-    PublishActor();
-    hooks.on_episode(record, FractionAt(progress_.decisions()));
-    // A large replay is saved less often, so that saving never takes over a tenth of the time.
-    if (since_saving_.seconds() >= std::max(settings_.checkpoint_every(), 10 * saving_seconds_))
-      Save(hooks);
+    return record;
   }
 
   std::vector<std::span<float>> Arrays() {
@@ -173,6 +182,7 @@ class OffPolicyTrainer final : public Trainer {
     progress_.set_random_state(learner_.counters().random.state());
     progress_.set_replay_added(replay_.added());
     WriteCheckpoint(*hooks.checkpoint, progress_, Arrays());
+    hooks.on_saved();
     saving_seconds_ = stopwatch.seconds();
     since_saving_ = {};
   }

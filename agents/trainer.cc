@@ -1,10 +1,14 @@
 #include "agents/trainer.h"
 
+#include "core/registry.h"
+
 namespace rigloop {
 
 std::unique_ptr<Trainer> MakeTrainer(const v1::Experiment& experiment, const v1::Layout& layout) {
-  if (experiment.learner().has_ensemble()) return MakeEnsembleTrainer(experiment);
-  return MakeOffPolicyTrainer(experiment, layout);
+  using Make = std::unique_ptr<Trainer>(const v1::Experiment&, const v1::Layout&);
+  Make* make = RIGLOOP_REGISTERED(Make, MakeOffPolicyTrainer);
+  if (experiment.learner().has_ensemble()) make = RIGLOOP_REGISTERED(Make, MakeEnsembleTrainer);
+  return make(experiment, layout);
 }
 
 }  // namespace rigloop

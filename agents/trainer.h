@@ -19,8 +19,8 @@ class Trainer {
     std::optional<std::filesystem::path> checkpoint;
     /// Asked between updates.
     std::function<bool()> interrupted = [] { return false; };
-    /// Called once there is a checkpoint to resume from.
-    std::function<void()> on_start = [] {};
+    /// Called after each checkpoint, the first of which is saved before any episode.
+    std::function<void()> on_saved = [] {};
     /// With the fraction of the run that is done.
     std::function<void(const v1::EpisodeRecord&, double)> on_episode = [](const auto&, double) {};
     /// 1 or 2. It does not change the result.
@@ -47,9 +47,5 @@ class Trainer {
 
 /// The one that the experiment's learner asks for. @throws InputError on the key at fault.
 std::unique_ptr<Trainer> MakeTrainer(const v1::Experiment& experiment, const v1::Layout& layout);
-
-std::unique_ptr<Trainer> MakeEnsembleTrainer(const v1::Experiment& experiment);
-std::unique_ptr<Trainer> MakeOffPolicyTrainer(const v1::Experiment& experiment,
-                                              const v1::Layout& layout);
 
 }  // namespace rigloop

@@ -1,6 +1,7 @@
 #include "agents/transitions.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "runtime/frame.h"
 
@@ -35,8 +36,10 @@ TransitionBuilder::Summary TransitionBuilder::Add(const v1::Episodes::Episode& e
     summary.discounted_return += weight * after[at.reward];
     weight *= discount;
     const auto why = static_cast<Ending>(after[ending]);
-    if (after[broken] != 0 || why == Ending::kInterrupted ||
-        after[tick] - before[tick] > static_cast<double>(period_ticks_)) {
+    const double periods =
+        std::ceil((after[tick] - before[tick]) / static_cast<double>(period_ticks_));
+    if (after[broken] != 0 || why == Ending::kInterrupted || periods > 1) {
+      summary.lost += std::max<int64_t>(std::llround(periods), 1);
       continue;
     }
     const std::span<float> row = replay.Add();

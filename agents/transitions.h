@@ -35,6 +35,7 @@ class TransitionBuilder {
  public:
   struct Summary {
     int64_t decisions = 0;
+    int64_t lost = 0;  // Decisions that made no transition.
     double episode_return = 0;
     double discounted_return = 0;
     std::vector<float> first;  // The first transition, if there is one.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <limits>
+
 #include "rigloop/v1/rigs.pb.h"
 
 namespace rigloop {
@@ -14,6 +16,8 @@ class EpisodeSource {
   virtual void Start(const v1::Rollout& rollout) = 0;
   /// Waits for the episodes of the earliest Start that has not been finished.
   virtual v1::Episodes Finish() = 0;
+  /// The most seeds that a rollout may have.
+  virtual int most_episodes() const { return std::numeric_limits<int>::max(); }
   /// How punctual a rig was over the finished episodes. Lockstep has none.
   virtual const v1::Timing* timing() const { return nullptr; }
 };

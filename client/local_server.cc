@@ -1,6 +1,5 @@
 #include "client/local_server.h"
 
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <boost/process/args.hpp>
@@ -11,6 +10,7 @@
 
 #include "client/connection.h"
 #include "core/error.h"
+#include "core/process.h"
 
 namespace rigloop {
 
@@ -26,15 +26,10 @@ LocalServer::LocalServer(const std::filesystem::path& program,
     : process_(std::make_unique<Process>()) {
   std::vector<std::string> all{"serve", "--listen", "127.0.0.1:0"};
   all.insert(all.end(), arguments.begin(), arguments.end());
-  const auto follow_parent = [parent = ::getpid()](auto& /*executor*/) {
-    ::setpgid(0, 0);  // Ctrl-C is for the client, which still needs the server to finish cleanly.
-    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-    if (::getppid() != parent) ::_exit(1);
-  };
   std::error_code error;
   process_->child = process::child(
       program.string(), process::args(all), process::std_out > process_->output,
-      process::std_in < process::null, process::extend::on_exec_setup(follow_parent), error);
+      process::std_in < process::null, process::extend::on_exec_setup(FollowParent()), error);
   constexpr std::string_view kBanner = "listening on ";
   std::string line;
   if (error || !std::getline(process_->output, line) || !line.starts_with(kBanner)) {

@@ -1,6 +1,6 @@
 #include "client/lockstep.h"
 
-#include "client/channel.h"
+#include "client/client_stream.h"
 #include "rigloop/v1/plants.grpc.pb.h"
 
 namespace rigloop {
@@ -16,14 +16,15 @@ v1::Open OpenRaw(const std::string& model, int plants) {
 }  // namespace
 
 struct Lockstep::Stream
-    : ClientStream<grpc::ClientReaderWriter<v1::LockstepRequest, v1::LockstepReply>> {
+    : ClientStream<grpc::ClientAsyncReaderWriter<v1::LockstepRequest, v1::LockstepReply>> {
   using ClientStream::ClientStream;
 };
 
 Lockstep::Lockstep(const Connection& connection, const v1::Open& open)
-    : stream_(std::make_unique<Stream>(connection, [](const auto& channel, auto* context) {
-        return v1::Plants::Stub(channel).Lockstep(context);
-      })) {
+    : stream_(
+          std::make_unique<Stream>(connection, [](const auto& channel, auto* context, auto* queue) {
+            return v1::Plants::Stub(channel).PrepareAsyncLockstep(context, queue);
+          })) {
   *request_.mutable_open() = open;
   request_.mutable_open()->set_protocol_version(open.protocol_version());
   stream_->Write(request_);
@@ -62,14 +63,15 @@ v1::LockstepReply& Lockstep::Receive() {
   return reply_;
 }
 
-struct Echo::Stream : ClientStream<grpc::ClientReaderWriter<v1::Payload, v1::Payload>> {
+struct Echo::Stream : ClientStream<grpc::ClientAsyncReaderWriter<v1::Payload, v1::Payload>> {
   using ClientStream::ClientStream;
 };
 
 Echo::Echo(const Connection& connection)
-    : stream_(std::make_unique<Stream>(connection, [](const auto& channel, auto* context) {
-        return v1::Plants::Stub(channel).Echo(context);
-      })) {}
+    : stream_(
+          std::make_unique<Stream>(connection, [](const auto& channel, auto* context, auto* queue) {
+            return v1::Plants::Stub(channel).PrepareAsyncEcho(context, queue);
+          })) {}
 
 Echo::~Echo() = default;
 

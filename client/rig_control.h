@@ -51,6 +51,7 @@ class RigControl final : public EpisodeSource {
 
   void Start(const v1::Rollout& rollout) override;
   v1::Episodes Finish() override;
+  int most_episodes() const override { return 1; }
   const v1::Timing* timing() const override { return &ended_.timing(); }
 
  private:

@@ -1,6 +1,6 @@
 #include "client/rigs.h"
 
-#include "client/channel.h"
+#include "client/client_stream.h"
 #include "rigloop/v1/rigs.grpc.pb.h"
 
 namespace rigloop {
@@ -43,7 +43,7 @@ v1::RigStatuses TuneRig(const Connection& connection, const v1::TuneRequest& req
   return CallRigs(connection, request, &v1::Rigs::Stub::Tune);
 }
 
-struct RigWatch::Stream : ClientStream<grpc::ClientReader<v1::Frames>> {
+struct RigWatch::Stream : ClientStream<grpc::ClientAsyncReader<v1::Frames>> {
   using ClientStream::ClientStream;
 };
 
@@ -52,9 +52,10 @@ RigWatch::RigWatch(const Connection& connection, const std::string& rig,
   v1::WatchRequest request;
   request.set_rig(rig);
   request.mutable_signals()->Assign(signals.begin(), signals.end());
-  stream_ = std::make_unique<Stream>(connection, [&](const auto& channel, auto* context) {
-    return v1::Rigs::Stub(channel).Watch(context, request);
-  });
+  stream_ =
+      std::make_unique<Stream>(connection, [&](const auto& channel, auto* context, auto* queue) {
+        return v1::Rigs::Stub(channel).PrepareAsyncWatch(context, request, queue);
+      });
 }
 
 RigWatch::~RigWatch() = default;

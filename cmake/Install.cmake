@@ -19,9 +19,11 @@ list(REMOVE_ITEM programs rigloop-server)
 if(programs)
   install(TARGETS ${programs} DESTINATION bin COMPONENT train)
 endif()
+if(RIGLOOP_TRAINER)
+  install(TARGETS torch-engine DESTINATION lib/rigloop COMPONENT train)
+endif()
 # Libraries from outside the system's folders, such as conda-forge's, must still be found.
-set_target_properties(rigloop rigloop-server hil-emulator comedi-emulator ${programs}
-                      PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(rigloop rigloop-server ${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
 foreach(name client proto messages services runtime plant_sim core)
   get_target_property(folders rigloop_${name} INTERFACE_INCLUDE_DIRECTORIES)
@@ -39,7 +41,8 @@ target_include_directories(rigloop_client INTERFACE $<INSTALL_INTERFACE:include/
 target_compile_features(rigloop_client INTERFACE cxx_std_20)
 install(DIRECTORY client core ${PROJECT_BINARY_DIR}/proto/generated/rigloop
         DESTINATION include/rigloop COMPONENT dev
-        FILES_MATCHING PATTERN "*.h" PATTERN python EXCLUDE PATTERN channel.h EXCLUDE)
+        FILES_MATCHING PATTERN "*.h" PATTERN python EXCLUDE PATTERN channel.h EXCLUDE
+        PATTERN client_stream.h EXCLUDE)
 install(FILES proto/wire.h DESTINATION include/rigloop/proto COMPONENT dev)
 install(DIRECTORY proto/rigloop DESTINATION include/rigloop COMPONENT dev)
 install(EXPORT rigloop NAMESPACE rigloop:: FILE rigloop-targets.cmake

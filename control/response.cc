@@ -15,23 +15,26 @@ Eigen::Map<const Eigen::ArrayXd> AsArray(std::span<const double> values) {
 
 }  // namespace
 
-StepMetrics MeasureStep(std::span<const double> output, double from, double to,
-                        double sample_time_s) {
+StepMetrics MeasureStep(std::span<const double> time_s, std::span<const double> output, double from,
+                        double to) {
   const Eigen::ArrayXd y = (AsArray(output) - from) / (to - from);
   const Eigen::Index count = y.size();
   StepMetrics metrics;
 
   Eigen::Index settled = count;
   while (settled > 0 && std::abs(y[settled - 1] - 1) <= kSettlingBand) --settled;
-  if (settled < count) metrics.settling_s = static_cast<double>(settled) * sample_time_s;
+  if (settled < count) metrics.settling_s = time_s[settled] - time_s[0];
 
   const auto first_at = [&](double fraction) {
     const double level = fraction * y[count - 1];
-    return std::find_if(y.begin(), y.end() - 1, [&](double value) { return value >= level; });
+    return time_s[std::find_if(y.begin(), y.end() - 1,
+                               [&](double value) { return value >= level; }) -
+                  y.begin()];
   };
-  metrics.rise_s = static_cast<double>(first_at(0.9) - first_at(0.1)) * sample_time_s;
+  metrics.rise_s = first_at(0.9) - first_at(0.1);
   metrics.overshoot_pct = 100 * std::max(0.0, y.maxCoeff() - 1);
-  const auto last_second = std::clamp<Eigen::Index>(std::llround(1 / sample_time_s), 1, count);
+  const auto last_second =
+      time_s.end() - std::ranges::upper_bound(time_s, time_s.back() - 1 + 1e-7);
   metrics.error_pct = 100 * std::abs(y.tail(last_second).mean() - 1);
   return metrics;
 }
@@ -47,14 +50,14 @@ TrackingMetrics MeasureTracking(std::span<const double> output, std::span<const 
   const double squares = error.square().sum();
   // Rounding leaves a constant reference a trace of spread.
   const bool varies = std::ranges::min(reference) < std::ranges::max(reference);
-  return {
-      .rms_error = std::sqrt(error.square().mean()),
-      .peak_error = error.abs().maxCoeff(),
-      .mean_error = error.abs().mean(),
-      .relative_error_pct = 100 * error.abs().sum() / AsArray(reference).abs().sum(),
-      .r_squared = varies ? 1 - squares / spread.square().sum() : NAN,
-      .concordance =
-          varies ? 1 - squares / ((AsArray(output) - centre).abs() + spread).square().sum() : NAN};
+  return {.rms_error = std::sqrt(error.square().mean()),
+          .peak_error = error.abs().maxCoeff(),
+          .mean_error = error.abs().mean(),
+          .relative_error_pct = 100 * error.abs().sum() / AsArray(reference).abs().sum(),
+          .r2 = varies ? 1 - squares / spread.square().sum() : NAN,
+          .willmott = varies
+                          ? 1 - squares / ((AsArray(output) - centre).abs() + spread).square().sum()
+                          : NAN};
 }
 
 }  // namespace rigloop

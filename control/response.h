@@ -15,9 +15,10 @@ struct StepMetrics {
   double error_pct = 0;  // Of the mean over the last second.
 };
 
-/// `output` starts at the instant when the reference steps from `from` to a different `to`.
-StepMetrics MeasureStep(std::span<const double> output, double from, double to,
-                        double sample_time_s);
+/// `output` starts at the instant when the reference steps from `from` to a different `to`. A rig
+/// may have lost ticks, so each sample comes with its time.
+StepMetrics MeasureStep(std::span<const double> time_s, std::span<const double> output, double from,
+                        double to);
 
 /// The largest distance of `signal` from `centre`.
 double PeakFrom(std::span<const double> signal, double centre);
@@ -27,8 +28,8 @@ struct TrackingMetrics {
   double peak_error = 0;
   double mean_error = 0;          // Of its magnitude.
   double relative_error_pct = 0;  // mean_error, over the mean magnitude of the reference.
-  double r_squared = 0;           // The coefficient of determination.
-  double concordance = 0;         // Willmott's index: 1 for a perfect match.
+  double r2 = 0;                  // The coefficient of determination.
+  double willmott = 0;            // Willmott's index: 1 for a perfect match.
 };
 
 /// A ratio to something that is zero, such as the spread of a constant reference, is not finite.

@@ -19,7 +19,8 @@ std::string ReadFile(const std::filesystem::path& path, size_t most_bytes) {
   while (file.read(block.data(), block.size()) || file.gcount() > 0) {
     contents.append(block.data(), file.gcount());
     if (contents.size() > most_bytes) {
-      Refuse("", "{} is larger than the limit of {} MiB", path.string(), most_bytes >> 20);
+      Refuse("", "{} is larger than the limit of {:g} MiB", path.string(),
+             static_cast<double>(most_bytes) / (1 << 20));
     }
   }
   if (!file.eof()) {

@@ -7,15 +7,19 @@
 namespace rigloop::limits {
 
 constexpr size_t kMessageBytes = size_t{64} << 20;
+constexpr size_t kTransportBytes = size_t{1} << 30;  // All that a server has on its way in.
 constexpr size_t kFileBytes = size_t{256} << 20;
 constexpr size_t kSettingsFileBytes = size_t{32} << 20;
 constexpr int kPlantsPerStream = 4096;
 constexpr size_t kStreamBytes = size_t{256} << 20;  // The state of all its plants.
+constexpr size_t kServerBytes = size_t{1} << 30;    // The same, over all streams.
 constexpr int kStreams = 256;
 constexpr int kWatchers = 64;  // Of each rig.
 constexpr int kStates = 128;
-constexpr int kChannels = 64;  // Inputs, outputs, and actions.
-constexpr int kSignals = 8192;
+constexpr int kMatrixSide = 256;
+constexpr int kChannels = 64;   // Inputs, outputs, and actions.
+constexpr int kSignals = 8192;  // And entries of any list that is not of numbers.
+constexpr size_t kNameLength = 256;
 constexpr int kObservations = 256;
 constexpr size_t kExpressionLength = 4000;
 constexpr int kLayerWidth = 4096;

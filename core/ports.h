@@ -16,6 +16,7 @@ struct Channel {
   double max = std::numeric_limits<double>::infinity();
   double offset = 0;  // The operating point about which a linear model holds.
 
+  double half_range() const { return max / 2 - min / 2; }
   double Clamp(double value) const { return std::clamp(value, min, max); }
 };
 

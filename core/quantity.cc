@@ -54,6 +54,8 @@ double ParseQuantity(std::string_view text, Quantity quantity) {
                                      : "a finite number, such as 0.5 or 30deg");
 }
 
+double ThreeFigures(double value) { return std::stod(fmt::format("{:.3g}", value)); }
+
 int64_t WholeTicks(std::string_view key, double seconds, double sample_time_s, int64_t most) {
   const double ticks = seconds / sample_time_s;
   if (!(ticks <= static_cast<double>(most))) {

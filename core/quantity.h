@@ -19,6 +19,9 @@ std::optional<double> ParseNumber(std::string_view text);
 /// @throws InputError if it is not a finite number with a unit that suits `quantity`.
 double ParseQuantity(std::string_view text, Quantity quantity);
 
+/// For a number that is written for a person to edit.
+double ThreeFigures(double value);
+
 /// `seconds` as a count of ticks.
 /// @throws InputError on `key` unless that is a whole number of at most `most`.
 int64_t WholeTicks(std::string_view key, double seconds, double sample_time_s, int64_t most);

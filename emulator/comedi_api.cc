@@ -121,6 +121,11 @@ int comedi_data_read(comedi_t* card, unsigned subdevice, unsigned channel, unsig
   return 1;
 }
 
+int comedi_data_read_delayed(comedi_t* card, unsigned subdevice, unsigned channel, unsigned range,
+                             unsigned reference, lsampl_t* code, unsigned /*nanoseconds*/) {
+  return comedi_data_read(card, subdevice, channel, range, reference, code);
+}
+
 int comedi_data_write(comedi_t* card, unsigned subdevice, unsigned channel, unsigned range,
                       unsigned /*reference*/, lsampl_t code) {
   if (Access(card, subdevice, channel, true) < 0) return -1;

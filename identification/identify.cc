@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/error.h"
+#include "core/quantity.h"
 #include "plant_sim/dead_time.h"
 #include "proto/model.h"
 #include "proto/values.h"
@@ -14,8 +15,6 @@ namespace {
 constexpr int kUnstableHorizon = 10;
 /// An input that shows this strongly in the same sample's error acts at once, or is fed back.
 constexpr double kSameSampleCorrelation = 0.5;
-
-double ThreeFigures(double value) { return std::stod(fmt::format("{:.3g}", value)); }
 
 void AddChannels(const std::vector<Channel>& channels, const Matrix& samples, const Vector& offsets,
                  google::protobuf::RepeatedPtrField<v1::Channel>& messages) {

@@ -3,6 +3,7 @@
 #include <Eigen/LU>
 #include <cmath>
 
+#include "control/response.h"
 #include "core/error.h"
 #include "identification/lags.h"
 #include "identification/least_squares.h"
@@ -108,22 +109,20 @@ void PredictFromSimulation(const Matrix& fitted_errors, int horizon, const Recor
 }
 
 ErrorMetrics MeasureErrors(const Vector& measured, const Vector& errors, double sample_time_s) {
-  const Eigen::ArrayXd spread = measured.array() - measured.mean();
-  const double squared = errors.squaredNorm();
-  const double unexplained = squared / spread.square().sum();
+  const Vector modelled = measured - errors;
+  const auto count = static_cast<size_t>(measured.size());
+  const TrackingMetrics match = MeasureTracking({modelled.data(), count}, {measured.data(), count});
   const double size =
       std::min(measured.cwiseAbs().maxCoeff(), measured.maxCoeff() - measured.minCoeff());
-  const double rmse = std::sqrt(squared / static_cast<double>(errors.size()));
-  const double mae = errors.cwiseAbs().mean();
-  return {.fit_pct = 100 * (1 - std::sqrt(unexplained)),
-          .rmse = rmse,
-          .rmse_pct = 100 * rmse / size,
-          .mae = mae,
-          .mae_pct = 100 * mae / size,
-          .r2 = 1 - unexplained,
-          .willmott = 1 - squared / ((spread - errors.array()).abs() + spread.abs()).square().sum(),
+  return {.fit_pct = 100 * (1 - std::sqrt(1 - match.r2)),
+          .rmse = match.rms_error,
+          .rmse_pct = 100 * match.rms_error / size,
+          .mae = match.mean_error,
+          .mae_pct = 100 * match.mean_error / size,
+          .r2 = match.r2,
+          .willmott = match.willmott,
           .iae = errors.cwiseAbs().sum() * sample_time_s,
-          .ise = squared * sample_time_s};
+          .ise = errors.squaredNorm() * sample_time_s};
 }
 
 Validation Validate(const ModelErrors& errors, const Record& record) {

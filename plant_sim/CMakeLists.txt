@@ -1,3 +1,3 @@
 rigloop_library(plant_sim
   PUBLIC rigloop::core
-  PRIVATE rigloop::runtime ${CMAKE_DL_LIBS})
+  PRIVATE rigloop::runtime)

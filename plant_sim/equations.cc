@@ -1,31 +1,27 @@
 #include "plant_sim/equations.h"
 
-#include <array>
+#include "core/registry.h"
 
 namespace rigloop {
-namespace {
-
-struct Equations {
-  const char* name;
-  int inputs;
-  int outputs;
-  std::unique_ptr<Model> (*make)(const Ports&, const Parameters&);
-};
-
-constexpr std::array kEquations{
-    Equations{"mass-spring-damper", 1, 1, MakeMassSpringDamper},
-    Equations{"turbojet-stand-in", 1, 3, MakeTurbojet},
-    Equations{"pendulum", 1, 2, MakePendulum},
-    Equations{"rotary-pendulum", 1, 2, MakeRotaryPendulum},
-    Equations{"rotary-flexible-link", 1, 2, MakeRotaryFlexibleLink},
-};
-
-}  // namespace
 
 std::unique_ptr<Model> MakeFromEquations(const std::string& name, const Ports& ports,
                                          const Parameters& parameters) {
+  using Make = std::unique_ptr<Model>(const Ports&, const Parameters&);
+  struct Equations {
+    const char* name;
+    int inputs;
+    int outputs;
+    Make* make;
+  };
+  static const std::vector<Equations> all{
+      {"mass-spring-damper", 1, 1, RIGLOOP_REGISTERED(Make, MakeMassSpringDamper)},
+      {"turbojet-stand-in", 1, 3, RIGLOOP_REGISTERED(Make, MakeTurbojet)},
+      {"pendulum", 1, 2, RIGLOOP_REGISTERED(Make, MakePendulum)},
+      {"rotary-pendulum", 1, 2, RIGLOOP_REGISTERED(Make, MakeRotaryPendulum)},
+      {"rotary-flexible-link", 1, 2, RIGLOOP_REGISTERED(Make, MakeRotaryFlexibleLink)},
+  };
   std::vector<std::string> names;
-  for (const Equations& equations : kEquations) {
+  for (const Equations& equations : all) {
     names.emplace_back(equations.name);
     if (name != equations.name) continue;
     if (ports.input_count() != equations.inputs || ports.output_count() != equations.outputs) {

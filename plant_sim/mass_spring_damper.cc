@@ -79,6 +79,7 @@ class MassSpringDamper final : public Model {
 
 }  // namespace
 
+/// m x'' + c x' + k x = u + d. Input: force. Output: position.
 std::unique_ptr<Model> MakeMassSpringDamper(const Ports& ports, const Parameters& parameters) {
   return std::make_unique<MassSpringDamper>(ports.sample_time_s, parameters);
 }

@@ -68,6 +68,7 @@ class Pendulum final : public Model {
 
 }  // namespace
 
+/// Gymnasium's Pendulum-v1. Input: torque. Outputs: angle from upright (not wrapped), and its rate.
 std::unique_ptr<Model> MakePendulum(const Ports& ports, const Parameters& parameters) {
   return std::make_unique<Pendulum>(ports.sample_time_s, parameters);
 }

@@ -1,10 +1,9 @@
 #include "plant_sim/plugin.h"
 
-#include <dlfcn.h>
-
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/shared_library.h"
 #include "plant_sim/nonlinear_model.h"
 #include "plant_sim/rigloop_plugin.h"
 
@@ -12,10 +11,13 @@ namespace rigloop {
 namespace {
 
 const rigloop_plant* OpenPlugin(const std::filesystem::path& path) {
-  void* const library = ::dlopen(std::filesystem::absolute(path).c_str(), RTLD_NOW | RTLD_LOCAL);
-  void* const entry = library == nullptr ? nullptr : ::dlsym(library, "rigloop_plant_v1");
-  if (entry == nullptr) Refuse("", "cannot load a plug-in: {}", ::dlerror());
-  const rigloop_plant* const plant = reinterpret_cast<decltype(&rigloop_plant_v1)>(entry)();
+  decltype(&rigloop_plant_v1) entry = nullptr;
+  try {
+    entry = SharedLibrary({std::filesystem::absolute(path)}, "a plug-in")["rigloop_plant_v1"];
+  } catch (const std::runtime_error& error) {
+    Refuse("", "{}", error.what());
+  }
+  const rigloop_plant* const plant = entry();
   if (plant == nullptr || plant->change == nullptr || plant->measure == nullptr ||
       plant->states < 1 || plant->states > limits::kStates || plant->parameters < 0 ||
       (plant->parameters > 0 && plant->parameter_names == nullptr)) {

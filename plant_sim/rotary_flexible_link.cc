@@ -156,6 +156,7 @@ class RotaryFlexibleLink final : public Model {
 
 }  // namespace
 
+/// A geared DC motor that turns a flexible link. Input: volts. Outputs: hub angle, link deflection.
 std::unique_ptr<Model> MakeRotaryFlexibleLink(const Ports& ports, const Parameters& parameters) {
   return std::make_unique<RotaryFlexibleLink>(ports.sample_time_s, parameters);
 }

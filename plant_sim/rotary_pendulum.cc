@@ -105,6 +105,7 @@ class RotaryPendulum final : public Model {
 
 }  // namespace
 
+/// A Furuta pendulum on a DC motor. Input: volts. Outputs: arm angle, pendulum angle from upright.
 std::unique_ptr<Model> MakeRotaryPendulum(const Ports& ports, const Parameters& parameters) {
   return std::make_unique<RotaryPendulum>(ports.sample_time_s, parameters);
 }

@@ -102,6 +102,8 @@ class Turbojet final : public Model {
 
 }  // namespace
 
+/// A stand-in for a single-spool turbojet, with invented constants. Input: fuel. Outputs: speed,
+/// turbine inlet temperature and compressor exit pressure. All are 1 at a new engine's full speed.
 std::unique_ptr<Model> MakeTurbojet(const Ports& ports, const Parameters& parameters) {
   return std::make_unique<Turbojet>(ports, parameters);
 }

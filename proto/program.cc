@@ -28,7 +28,7 @@ ControllerConfig::Action ActionOf(const v1::Action& action, const Ports& ports, 
                                            action.has_input() ? action.input() : action.name())
                           : 0;
   const Channel& input = ports.inputs[index];
-  const double half_range = input.max / 2 - input.min / 2;
+  const double half_range = input.half_range();
   if (!action.has_reach() && !std::isfinite(half_range)) {
     Refuse("reach", "is needed, because the model gives {} no min and max", input.name);
   }

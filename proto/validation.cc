@@ -4,6 +4,7 @@
 #include <set>
 
 #include "core/error.h"
+#include "core/limits.h"
 #include "proto/wire.h"
 
 namespace rigloop {
@@ -31,6 +32,10 @@ void ValidateRange(const v1::Range& range, const v1::Rule& rule) {
 }
 
 void ValidateMatrix(const v1::Matrix& matrix) {
+  const int columns = matrix.rows().empty() ? 0 : matrix.rows(0).values_size();
+  if (std::max(matrix.rows_size(), columns) > limits::kMatrixSide)
+    Refuse("", "is {} by {}; the limit is {} each way", matrix.rows_size(), columns,
+           limits::kMatrixSide);
   for (int i = 0; i < matrix.rows_size(); ++i) {
     const auto& values = matrix.rows(i).values();
     if (values.size() != matrix.rows(0).values_size()) {
@@ -58,6 +63,8 @@ void Validate(const Message& message) {
     const v1::Rule& rule = RuleOf(field);
     const int count = CountOf(message, field);
     if (count == 0 && rule.needed()) Refuse(NameOf(field), "is missing");
+    if (!IsNumber(field) && count > limits::kSignals)
+      Refuse(NameOf(field), "has {} entries; the limit is {}", count, limits::kSignals);
     if (!IsNumber(field) && field->message_type() == nullptr) continue;
     std::set<std::string> names;
     for (int i = 0; i < count; ++i) {

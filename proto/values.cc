@@ -22,4 +22,11 @@ v1::Range FixedRange(double value) {
   return range;
 }
 
+void AddValue(google::protobuf::RepeatedPtrField<v1::Parameter>& list, const std::string& name,
+              double value) {
+  v1::Parameter& entry = *list.Add();
+  entry.set_name(name);
+  entry.set_value(value);
+}
+
 }  // namespace rigloop

@@ -4,7 +4,7 @@
 
 #include "core/random.h"
 #include "core/state_space.h"
-#include "rigloop/v1/settings.pb.h"
+#include "rigloop/v1/program.pb.h"
 
 /// Between messages and the numbers that the rest of the program computes with.
 namespace rigloop {
@@ -15,6 +15,9 @@ v1::Matrix ToProto(const Matrix& matrix);
 
 inline Range FromProto(const v1::Range& range) { return {range.low(), range.high()}; }
 v1::Range FixedRange(double value);
+
+void AddValue(google::protobuf::RepeatedPtrField<v1::Parameter>& list, const std::string& name,
+              double value);
 
 inline Domain FromProto(v1::Domain domain) {
   return domain == v1::CONTINUOUS ? Domain::kContinuous : Domain::kDiscrete;

@@ -212,6 +212,8 @@ Postfix Expression::ToPostfix() const {
 
 std::vector<Expression> CompileAll(std::string_view key, const std::vector<std::string>& texts,
                                    const SignalTable& table) {
+  if (std::ssize(texts) > limits::kObservations)
+    Refuse(key, "has {} entries; the limit is {}", texts.size(), limits::kObservations);
   std::vector<Expression> expressions;
   expressions.reserve(texts.size());
   for (const std::string& text : texts) {

@@ -39,10 +39,6 @@ Task::Task(const TaskConfig& config, const Ports& ports, const FrameLayout& fram
       exploration_("exploration", config.exploration, table),
       critic_features_(CompileAll("critic_observation", config.critic_observation, table)) {
   const int features = static_cast<int>(critic_features_.size());
-  if (features > limits::kObservations) {
-    Refuse("critic_observation", "has {} entries; the limit is {}", features,
-           limits::kObservations);
-  }
   critic_observation_ = table.AddGroup(
       NumberedNames("critic_observation", features == 0 ? 0 : features + in_flight_.size));
 }

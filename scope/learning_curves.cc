@@ -35,7 +35,7 @@ nlohmann::json CurveOf(const fs::path& run) {
 
 }  // namespace
 
-nlohmann::json LearningCurves(const fs::path& folder) {
+nlohmann::json CurvesOfRuns(const fs::path& folder) {
   std::error_code error;
   std::vector<fs::path> candidates{fs::canonical(folder, error)};
   if (error) return nlohmann::json::array();

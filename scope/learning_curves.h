@@ -7,6 +7,6 @@ namespace rigloop {
 
 /// The most recently written runs among `folder` and the folders in it, by name:
 /// [{"name", "episodes": [...], "returns": [...]}]. A long run is averaged over groups of episodes.
-nlohmann::json LearningCurves(const std::filesystem::path& folder);
+nlohmann::json CurvesOfRuns(const std::filesystem::path& folder);
 
 }  // namespace rigloop

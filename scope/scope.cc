@@ -47,7 +47,7 @@ HttpReply Scope::Answer(const HttpRequest& request) const {
 
 HttpReply Scope::Get(const std::string& path) const {
   if (path == "/status") return JsonReply(Status());
-  if (path == "/curves") return JsonReply(LearningCurves(options_.runs));
+  if (path == "/curves") return JsonReply(CurvesOfRuns(options_.runs));
   return PageFile(path == "/" ? "index.html" : path.substr(1));
 }
 
@@ -61,11 +61,7 @@ HttpReply Scope::Post(const std::string& path, const json& body) const {
   }
   if (path == "/stop") {
     // On a connection of its own, so that it works whatever state the feed is in.
-    const v1::RigStatuses statuses = StopRig(options_.connect(), options_.rig);
-    for (const v1::RigStatus& rig : statuses.rigs()) {
-      if (rig.safe_write_failed())
-        throw std::runtime_error("the safe output could not be written to " + rig.name());
-    }
+    StopRig(options_.connect(), options_.rig);
     return {};
   }
   if (path != "/tune" && path != "/clear") return {.status = 404, .body = "there is no such page"};

@@ -1,6 +1,6 @@
 rigloop_library(server
   PUBLIC rigloop::proto
-  PRIVATE rigloop_services gRPC::grpc++_reflection OpenSSL::Crypto ${CMAKE_DL_LIBS})
+  PRIVATE rigloop_services gRPC::grpc++_reflection OpenSSL::Crypto)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)
 file(MAKE_DIRECTORY ${generated})

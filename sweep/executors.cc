@@ -1,6 +1,5 @@
 #include "sweep/executors.h"
 
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <boost/algorithm/string/trim.hpp>
@@ -31,13 +30,9 @@ class Worker {
          const fs::path& log) {
     fs::remove(out);  // The library does not truncate them.
     fs::remove(log);
-    const auto follow_parent = [](auto& /*executor*/) {
-      ::setpgid(0, 0);  // Ctrl-C must reach it only once, or it would not save its work.
-      ::prctl(PR_SET_PDEATHSIG, SIGTERM);
-    };
     child_ = process::child(program.string(), process::args(arguments), process::std_out > out,
                             process::std_err > log, process::std_in < process::null,
-                            process::extend::on_exec_setup(follow_parent));
+                            process::extend::on_exec_setup(FollowParent()));
   }
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -103,6 +98,7 @@ void TrainOnRay(const std::vector<SweepRun*>& runs, const RayCluster& cluster,
                 const SweepHooks& hooks) {
   if (runs.empty()) return;
   static constexpr std::array<std::pair<const char*, const char*>, 1> kDriver{{
+#include "core/process.h"
 #include "ray_driver.inc"
   }};
   const bool is_path = cluster.python.find('/') != std::string::npos;

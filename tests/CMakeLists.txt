@@ -3,6 +3,9 @@ include(GoogleTest)
 
 # Tests spend their time in the product's code, so their own is compiled for a quick build.
 add_compile_options(-O0 -g0)
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  add_compile_definitions(RIGLOOP_SANITIZED)
+endif()
 
 rigloop_library(tests FROM support/
   PUBLIC rigloop::client GTest::gmock_main nlohmann_json::nlohmann_json)

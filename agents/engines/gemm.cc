@@ -2,6 +2,7 @@
 
 #include <cblas.h>
 
+#include <Eigen/Core>
 #include <algorithm>
 
 #ifdef RIGLOOP_XSMM
@@ -115,6 +116,13 @@ bool Gemm::Compile() { return false; }
 #endif
 
 void Gemm::operator()(const float* A, const float* B, float* C) {
+  // A product's kernels fill their vectors down a column, which here holds one number.
+  if (m_ == 1 && !transposed_b_) {
+    using Eigen::Map;
+    Map<Eigen::VectorXf>(C, n_).noalias() =
+        Map<const Eigen::MatrixXf>(B, k_, n_).transpose() * Map<const Eigen::VectorXf>(A, k_);
+    return;
+  }
 #ifdef RIGLOOP_XSMM
   if (blocks_[0] != nullptr) return RunInPanels(A, B, C);
   if (whole_ != nullptr) {

@@ -2,12 +2,14 @@
 
 #include <cmath>
 
+#include "agents/engines/torch_engine.h"
 #include "core/random.h"
 
 namespace rigloop {
 
 std::unique_ptr<Network> MakeNetwork(Engine engine, const DenseShape& shape, int batch) {
-  return engine == Engine::kTorch ? MakeTorchNetwork(shape, batch) : MakeFusedNetwork(shape, batch);
+  return engine == Engine::kTorch ? Torch().make_network(shape, batch)
+                                  : MakeFusedNetwork(shape, batch);
 }
 
 Floats InitialParameters(const DenseShape& shape, double last_scale, Random& random) {

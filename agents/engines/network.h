@@ -35,8 +35,6 @@ enum class Engine {
 
 std::unique_ptr<Network> MakeNetwork(Engine engine, const DenseShape& shape, int batch);
 std::unique_ptr<Network> MakeFusedNetwork(const DenseShape& shape, int batch);
-std::unique_ptr<Network> MakeTorchNetwork(const DenseShape& shape, int batch);
-
 class Random;
 
 /// Uniform within 1 / sqrt(fan-in); in the last layer, within `last_scale` times that.

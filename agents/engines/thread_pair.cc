@@ -1,11 +1,10 @@
 #include "agents/engines/thread_pair.h"
 
-#include <sched.h>
-
 #include <algorithm>
 #include <ctime>
 
 #include "agents/engines/kernels.h"
+#include "core/process.h"
 
 namespace rigloop {
 namespace {
@@ -14,11 +13,6 @@ constexpr double kWindowS = 0.05;
 /// Below this use of the processor, a second thread takes more from others than it gains.
 constexpr double kLeastCores = 1.4;
 constexpr double kHelperSpinS = 0.001;
-
-int UsableCores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 double ProcessorSeconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 

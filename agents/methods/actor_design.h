@@ -35,8 +35,6 @@ class ActorDesign {
 };
 
 std::unique_ptr<ActorDesign> ActorDesignFor(const v1::Learner& settings, const Spaces& spaces);
-std::unique_ptr<ActorDesign> DenseActorDesign(const v1::Learner& settings, const Spaces& spaces);
-std::unique_ptr<ActorDesign> PidActorDesign(const v1::PidLearner& settings, const Spaces& spaces);
 
 DenseShape ShapeOf(int inputs, const google::protobuf::RepeatedField<int32_t>& hidden, int outputs);
 

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "agents/engines/torch_ensemble.h"
+#include "agents/engines/torch_engine.h"
 #include "proto/model.h"
 #include "proto/program.h"
 
@@ -107,13 +107,13 @@ Vector EnsembleRollout::Backward(const std::vector<Tick>& ticks,
   const int tracked = plant_.ports.tracked;
   Matrix inputs(2 + memory, count);
   for (Eigen::Index t = 0; t < count; ++t) inputs.col(t) = ticks[t].actor_input;
-  const EnsembleTape tape(shape_, parameters, inputs);
+  const auto tape = Torch().record_ensemble(shape_, parameters, inputs);
 
   std::vector<Matrix> slopes;  // Of each of the actor's results, by its inputs.
   Matrix by_result(1 + memory, count);
   for (int i = 0; i <= memory; ++i) {
     by_result.setZero().row(i).setOnes();
-    slopes.push_back(tape.Backward(by_result).inputs);
+    slopes.push_back(tape->Backward(by_result).inputs);
   }
 
   // Each `by_` is the loss's gradient by something of the tick that follows.
@@ -129,7 +129,7 @@ Vector EnsembleRollout::Backward(const std::vector<Tick>& ticks,
     by_actor_input.setZero();
     for (int i = 0; i <= memory; ++i) by_actor_input += by_result(i, t) * slopes[i].col(t);
   }
-  return tape.Backward(by_result).parameters;
+  return tape->Backward(by_result).parameters;
 }
 
 }  // namespace rigloop

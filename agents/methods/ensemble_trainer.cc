@@ -55,7 +55,6 @@ class EnsembleTrainer final : public Trainer {
   // The gradient needs the equations, so these episodes run here and not on the server.
   Outcome Run(EpisodeSource& /*source*/, const Hooks& hooks) override {
     Save(hooks);
-    hooks.on_start();
     Stopwatch since_saving;
     const auto unfinished = [&] { return progress_.episodes_size() <= settings_.steps(); };
     while (unfinished() && !hooks.interrupted()) {
@@ -124,7 +123,9 @@ class EnsembleTrainer final : public Trainer {
   std::vector<std::span<float>> Arrays() { return {actor_.parameters, actor_.mean, actor_.square}; }
 
   void Save(const Hooks& hooks) {
-    if (hooks.checkpoint) WriteCheckpoint(*hooks.checkpoint, progress_, Arrays());
+    if (!hooks.checkpoint) return;
+    WriteCheckpoint(*hooks.checkpoint, progress_, Arrays());
+    hooks.on_saved();
   }
 
   v1::EnsembleLearner settings_;
@@ -136,7 +137,8 @@ class EnsembleTrainer final : public Trainer {
 
 }  // namespace
 
-std::unique_ptr<Trainer> MakeEnsembleTrainer(const v1::Experiment& experiment) {
+std::unique_ptr<Trainer> MakeEnsembleTrainer(const v1::Experiment& experiment,
+                                             const v1::Layout& /*layout*/) {
   return std::make_unique<EnsembleTrainer>(experiment);
 }
 

@@ -97,8 +97,8 @@ class PidDesign final : public ActorDesign {
 
 }  // namespace
 
-std::unique_ptr<ActorDesign> PidActorDesign(const v1::PidLearner& settings, const Spaces& spaces) {
-  return std::make_unique<PidDesign>(settings, spaces.observations);
+std::unique_ptr<ActorDesign> PidActorDesign(const v1::Learner& settings, const Spaces& spaces) {
+  return std::make_unique<PidDesign>(settings.pid(), spaces.observations);
 }
 
 }  // namespace rigloop

@@ -57,10 +57,8 @@ PlantAccess ServerFlags::Connect() {
   for (const std::string& assignment : rig_overrides)
     arguments.insert(arguments.end(), {"--set", assignment});
   if (rig) arguments.insert(arguments.end(), {"--", *rig});
-  PlantAccess access{
-      address_
-          ? ConnectToRunning()
-          : Connection({local_.emplace(SiblingProgram("rigloop-server"), arguments).address()})};
+  if (!address_ && !local_) local_.emplace(SiblingProgram("rigloop-server"), arguments);
+  PlantAccess access{local_ ? Connection({local_->address()}) : ConnectToRunning()};
   access.interrupted = Interrupted;
   if (rig) access.rig = RigStatus(access.connection, address_ ? RigName() : "").rigs(0);
   return access;

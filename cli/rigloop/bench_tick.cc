@@ -4,7 +4,7 @@
 #include "cli/common/commands.h"
 #include "client/rig_control.h"
 #include "core/dense_network.h"
-#include "core/priority.h"
+#include "core/process.h"
 #include "core/random.h"
 #include "lab/experiment.h"
 
@@ -28,16 +28,20 @@ struct BenchTick {
     AddQuantity(app, "--period", period_s, Quantity::kTime, "The sample time (1ms)");
     AddQuantity(app, "--seconds", seconds, Quantity::kTime, "How long to measure (10 s)");
     AddOverrides(app, server.rig_overrides);
+    server.Declare(app);
+    app.add_option("--rig", server.rig, "A simulated link on --server")
+        ->type_name("RIG")
+        ->needs("--server");
     AddJsonFlag(app, json);
   }
 
   /// A proportional controller in this process answers every frame.
   v1::Timing RunRemotely(const PlantAccess& plants) const {
     v1::Open open;
-    open.mutable_controller()->set_delay(period_s.value_or(0.001));
+    open.mutable_controller()->set_delay(plants.rig.value().model().sample_time());
     open.mutable_controller()->add_actions()->set_name("voltage");
     open.mutable_task()->set_duration(seconds.value_or(10));
-    RigControl control(plants.connection, "", open);
+    RigControl control(plants.connection, plants.rig.value().name(), open);
     v1::Begin begin;
     begin.set_remote(true);
     for (const char* name : {"time", "theta"}) begin.mutable_rollout()->add_signals(name);
@@ -71,18 +75,26 @@ struct BenchTick {
   }
 
   void Run() {
-    // Lateness is to be counted here, not tripped on.
-    server.rig = "link-sim";
-    server.rig_overrides.insert(server.rig_overrides.begin(),
-                                {fmt::format("model.sample_time={}", period_s.value_or(0.001)),
-                                 "homing=false", "safety={trip_commands=100000, least_on_time=0}"});
+    server.rig = server.rig.value_or("link-sim");
+    if (server.has_address() && period_s) Refuse("--period", "is the rig's own, with --server");
+    if (!server.has_address()) {
+      // Lateness is to be counted here, not tripped on.
+      server.rig_overrides.insert(
+          server.rig_overrides.begin(),
+          {fmt::format("model.sample_time={}", period_s.value_or(0.001)), "homing=false",
+           "safety={trip_commands=100000, least_on_time=0}"});
+    }
     const PlantAccess plants = server.Connect();
-    UseRealTimePriority(
-        kControllerPriority);  // As any controller that must answer each tick should.
+    if (!plants.simulated())
+      Refuse("--rig", "has a card, and this moves a rig with gains of its own");
+    // As any controller that must answer each tick should.
+    UseRealTimePriority(kControllerPriority);
     Json result = ToJson(RunRemotely(plants));
-    result["tick_with_policy_us"] = RunInTick(plants).busy_p50();
-    result["server_mb"] = PeakMegabytes(server.local().value().pid());
     result["best_effort"] = plants.rig.value().best_effort();
+    if (const std::optional<LocalServer>& local = server.local()) {
+      result["tick_with_policy_us"] = RunInTick(plants).busy_p50();
+      result["server_mb"] = PeakMegabytes(local->pid());
+    }
     PrintResult(result, json);
   }
 

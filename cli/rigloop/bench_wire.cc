@@ -1,21 +1,55 @@
+#include <future>
+#include <list>
+
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "client/lockstep.h"
 #include "core/limits.h"
 #include "core/stopwatch.h"
+#include "lab/evaluation/trial.h"
+#include "lab/experiment.h"
 
 namespace rigloop {
 namespace {
 
+struct WireClient {
+  WireClient(const Connection& connection, const v1::Open& open)
+      : lockstep(connection, open), echo(connection), seeds(open.plants()) {
+    const v1::Layout& layout = lockstep.layout();
+    for (int i = 0; i < open.plants() * layout.actions(); ++i) {
+      const double offset =
+          open.has_controller() ? 0 : layout.inputs(i % layout.actions()).offset();
+      payload.add_values(offset + 0.01);
+    }
+  }
+
+  void Step() {
+    const auto& decisions = payload.values();
+    const v1::State& state =
+        lockstep.Step({decisions.data(), static_cast<size_t>(decisions.size())});
+    if (!state.ended().empty()) lockstep.Reset(seeds);
+  }
+  void RoundTrip() { echo.RoundTrip(payload); }
+
+  Lockstep lockstep;
+  Echo echo;
+  std::vector<uint64_t> seeds;
+  v1::Payload payload;
+};
+
 struct Rate {
-  /// Repeats `call` for a short slice of time.
-  template <typename Call>
-  void Sample(const Call& call) {
+  /// Every client repeats `call` for a short slice of time.
+  void Sample(std::list<WireClient>& clients, void (WireClient::*call)()) {
     const Stopwatch stopwatch;
-    do {
-      call();
-      ++calls;
-    } while (stopwatch.seconds() < 0.02);
+    const auto repeat = [&](WireClient* client) {
+      int count = 0;
+      for (; count == 0 || stopwatch.seconds() < 0.05; ++count) (client->*call)();
+      return count;
+    };
+    std::vector<std::future<int>> counts;
+    for (WireClient& client : clients)
+      counts.push_back(std::async(std::launch::async, repeat, &client));
+    for (std::future<int>& count : counts) calls += count.get();
     seconds += stopwatch.seconds();
   }
 
@@ -30,33 +64,43 @@ struct BenchWire {
     app.add_option("--plants", plants, "In each message")
         ->check(CLI::Range(1, limits::kPlantsPerStream))
         ->capture_default_str();
-    app.add_option("--model", model, "A built-in model")->capture_default_str();
+    app.add_option("--clients", client_count, "At once, each on its own connection")
+        ->check(CLI::Range(1, limits::kStreams / 2))
+        ->capture_default_str();
+    CLI::Option* raw = app.add_option("--model", model, "A built-in model, with raw signals")
+                           ->capture_default_str();
+    app.add_option("--experiment", experiment_name,
+                   "Step its decisions, under its controller and reward")
+        ->type_name("NAME")
+        ->excludes(raw);
     AddQuantity(app, "--seconds", seconds, Quantity::kTime, "How long to measure (2 s)");
     server.Declare(app);
     AddJsonFlag(app, json);
   }
 
-  void Run() {
-    const Connection connection = server.Connect().connection;
-    Lockstep lockstep(connection, model, plants);
-    Echo echo(connection);
-    std::vector<double> decisions;
-    for (int i = 0; i < plants; ++i) {
-      for (const v1::Channel& input : lockstep.layout().inputs())
-        decisions.push_back(input.offset() + 0.01);
+  v1::Open Opening() const {
+    v1::Open open;
+    open.mutable_model()->set_base(model);
+    if (experiment_name) {
+      const Experiment experiment = LoadExperiment(*experiment_name, {});
+      open = OpenFor(experiment.settings, experiment.controller, {});
     }
-    const std::vector<uint64_t> seeds(plants);
-    v1::Payload payload;
-    payload.mutable_values()->Assign(decisions.begin(), decisions.end());
+    open.set_plants(plants);
+    return open;
+  }
+
+  void Run() {
+    const v1::Open open = Opening();
+    std::list<WireClient> clients;
+    while (std::ssize(clients) < client_count)
+      clients.emplace_back(server.Connect().connection, open);
 
     // The two take turns, so that a change in the machine's load falls on both.
     Rate steps;
     Rate echoes;
     do {
-      steps.Sample([&] {
-        if (!lockstep.Step(decisions).ended().empty()) lockstep.Reset(seeds);
-      });
-      echoes.Sample([&] { echo.RoundTrip(payload); });
+      steps.Sample(clients, &WireClient::Step);
+      echoes.Sample(clients, &WireClient::RoundTrip);
     } while (steps.seconds + echoes.seconds < seconds.value_or(2));
     PrintResult({{"plants", plants},
                  {"plant_steps_per_s", plants * steps.per_second()},
@@ -67,7 +111,9 @@ struct BenchWire {
   }
 
   int plants = 1;
+  int client_count = 1;
   std::string model = "flexible-link";
+  std::optional<std::string> experiment_name;
   std::optional<double> seconds;
   ServerFlags server;
   bool json = false;

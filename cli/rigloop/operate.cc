@@ -59,16 +59,7 @@ struct Status : Operate {
 };
 
 struct Stop : Operate {
-  void Run() const {
-    const v1::RigStatuses statuses = StopRig(server.ConnectToRunning(), server.RigName());
-    for (const v1::RigStatus& rig : statuses.rigs()) {
-      if (!rig.safe_write_failed()) continue;
-      throw std::runtime_error(
-          fmt::format("the safe output could not be written to {} ({}); use the physical stop",
-                      rig.name(), rig.fault()));
-    }
-    Print(statuses);
-  }
+  void Run() const { Print(StopRig(server.ConnectToRunning(), server.RigName())); }
 };
 
 struct Clear : Operate {

@@ -1,4 +1,3 @@
-#include <sched.h>
 
 #include <set>
 
@@ -6,6 +5,7 @@
 #include "cli/common/output.h"
 #include "core/error.h"
 #include "core/file.h"
+#include "core/process.h"
 #include "core/stopwatch.h"
 #include "lab/run_folder.h"
 #include "sweep/executors.h"
@@ -13,11 +13,6 @@
 
 namespace rigloop {
 namespace {
-
-int UsableCores() {
-  cpu_set_t cores;
-  return ::sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;
-}
 
 struct Sweep {
   void Declare(CLI::App& app) {

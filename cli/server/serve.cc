@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
@@ -10,6 +11,8 @@
 
 namespace rigloop {
 namespace {
+
+constexpr unsigned kLongestShutdownS = 10;
 
 struct Serve {
   void Declare(CLI::App& app) {
@@ -37,11 +40,15 @@ struct Serve {
     boost::asio::io_context context;
     boost::asio::signal_set signals(context, SIGINT, SIGTERM, SIGHUP);
     signals.add(SIGQUIT);
+    options.on_failure = [&] { context.stop(); };
     const Server server(options);
     fmt::print("listening on {}\n", server.address());
     std::fflush(stdout);
     signals.async_wait([](const boost::system::error_code& /*error*/, int /*signal*/) {});
-    context.run();
+    const bool signalled = context.run() > 0;
+    // Each rig goes safe on its own thread, so one whose driver hangs need not be waited for.
+    ::alarm(kLongestShutdownS);
+    if (!signalled) throw std::runtime_error("a rig failed, so all of them have been stopped");
   }
 
   ServerOptions options;

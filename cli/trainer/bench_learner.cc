@@ -19,6 +19,8 @@ struct BenchLearner {
         ->check(CLI::Range(1, 8))
         ->capture_default_str();
     app.add_option("--batch", batch, "Transitions in each update")->capture_default_str();
+    app.add_option("--experiment", name, "Whose task and kind of actor to use")
+        ->capture_default_str();
     app.add_option("--engine", engine, "auto, fused or torch")->capture_default_str();
     AddQuantity(app, "--seconds", seconds, Quantity::kTime, "How long to measure (2 s)");
     AddThreads(app, threads);
@@ -34,10 +36,12 @@ struct BenchLearner {
                       fmt::format("learner.critic_hidden=[{}]", fmt::join(hidden, ",")),
                       fmt::format("learner.batch={}", batch), "learner.engine=" + engine,
                       "learner.decisions=1e12", "learner.critic_start=0", "learner.actor_start=0"});
-    const Experiment experiment = LoadExperiment("pendulum-td3", overrides);
+    const Experiment experiment = LoadExperiment(name, overrides);
+    if (experiment.settings.learner().has_ensemble())
+      Refuse("--experiment", "{} has no off-policy learner", name);
     const auto source =
         server.Connect().Open(OpenFor(experiment.settings, experiment.controller, {}));
-    const auto trainer = MakeOffPolicyTrainer(experiment.settings, experiment.layout);
+    const auto trainer = MakeTrainer(experiment.settings, experiment.layout);
     const Stopwatch stopwatch;
     const auto time_is_up = [&] {
       return trainer->progress().learned() > 10 && stopwatch.seconds() > seconds.value_or(2);
@@ -53,6 +57,7 @@ struct BenchLearner {
                 json);
   }
 
+  std::string name = "pendulum-td3";
   std::vector<int> hidden{64};
   int layers = 2;
   int threads = 2;

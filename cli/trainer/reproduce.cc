@@ -6,6 +6,7 @@
 #include "cli/client/progress_bar.h"
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
+#include "core/process.h"
 #include "lab/evaluation/drifting_plant.h"
 #include "lab/reproduce/study_report.h"
 
@@ -123,7 +124,7 @@ struct Reproduce {
   std::string name;
   std::string out;
   int seeds = 10;
-  int jobs = std::clamp(static_cast<int>(std::thread::hardware_concurrency()), 1, kMostJobs);
+  int jobs = std::min(UsableCores(), kMostJobs);
   std::vector<std::string> overrides;
   bool overwrite = false;
   bool json = false;

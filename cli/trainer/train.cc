@@ -1,6 +1,6 @@
 #include <google/protobuf/util/message_differencer.h>
 
-#include "agents/engines/torch_device.h"
+#include "agents/engines/torch_engine.h"
 #include "agents/trainer.h"
 #include "cli/client/progress_bar.h"
 #include "cli/client/server_flags.h"
@@ -59,7 +59,8 @@ struct Train {
     if (device != "cuda") Refuse("--device", "is '{}'; use cpu or cuda", device);
     if (engine == "fused") Refuse("--device", "the fused engine runs only on the CPU");
     engine = "torch";
-    UseCuda();
+    if (Torch().use_cuda()) return;
+    Refuse("--device", "LibTorch finds no GPU; it needs one, its driver, and a build with CUDA");
   }
 
   void Run() {
@@ -106,7 +107,13 @@ struct Train {
                                        const RunFolder& folder) const {
     CatchInterrupts();
     ProgressBar bar;
-    const auto on_start = [&] {
+    const auto save_policy = [&] {
+      WritePolicy(folder.policy(), MakePolicy(experiment, &trainer.progress().acting()));
+    };
+    bool started = false;
+    const auto on_saved = [&] {
+      save_policy();
+      if (std::exchange(started, true)) return;
       WriteFile(folder.experiment(), ToToml(experiment.settings));
       folder.WriteMetrics(trainer.progress());
     };
@@ -115,17 +122,23 @@ struct Train {
       bar.Show(fraction,
                fmt::format("episode {}  return {:.4g}", record.episode(), record.episode_return()));
     };
-    const Trainer::Outcome outcome =
-        trainer.Run(*source, {folder.checkpoint(), Interrupted, on_start, on_episode, threads});
+    const Trainer::Outcome outcome = [&] {
+      try {
+        return trainer.Run(*source,
+                           {folder.checkpoint(), Interrupted, on_saved, on_episode, threads});
+      } catch (const ServerError& error) {
+        throw ServerError(fmt::format("{}; --resume carries on from the checkpoint", error.what()));
+      }
+    }();
     auto timing = source->timing() != nullptr ? std::optional(*source->timing()) : std::nullopt;
     source.reset();
     folder.WriteMetrics(trainer.progress());
-    WritePolicy(folder.policy(), MakePolicy(experiment, &trainer.progress().acting()));
     if (outcome == Trainer::Outcome::kInterrupted) {
       throw std::runtime_error(
           "interrupted; the checkpoint is saved, and --resume carries on from it");
     }
     if (outcome == Trainer::Outcome::kNonFinite) {
+      save_policy();
       throw std::runtime_error(
           fmt::format("the loss became non-finite after episode {}, so training stopped; {} holds "
                       "the last good policy. "

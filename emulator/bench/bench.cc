@@ -42,8 +42,10 @@ std::unique_ptr<Model> BenchModel(Bench::Kind kind, double friction_volts) {
   const bool is_link = kind == Bench::Kind::kLink;
   Parameters parameters;
   for (const auto& [name, value] : is_link ? link : qube) parameters[name] = {value, value};
-  return (is_link ? MakeRotaryFlexibleLink : MakeRotaryPendulum)({.sample_time_s = kStepS},
-                                                                 parameters);
+  Ports ports{.sample_time_s = kStepS};
+  ports.inputs.resize(1);
+  ports.outputs.resize(2);
+  return MakeFromEquations(is_link ? "rotary-flexible-link" : "rotary-pendulum", ports, parameters);
 }
 
 }  // namespace

@@ -45,8 +45,7 @@ void FillPidNoise(v1::Experiment& settings, const Plant& plant) {
   const double usual =
       ReferenceScale(settings.task(), ports.outputs[ports.tracked].offset) *
       std::max(rest ? std::abs(rest->input[input]) : 0, learner.pid().start().kp());
-  const double reach =
-      pid.has_reach() ? pid.reach() : ports.inputs[input].max / 2 - ports.inputs[input].min / 2;
+  const double reach = pid.has_reach() ? pid.reach() : ports.inputs[input].half_range();
   const double part = std::clamp(usual / reach, 1e-3, 1.0);
   if (!learner.has_exploration()) learner.set_exploration(0.2 * part);
   if (!learner.has_smoothing()) learner.set_smoothing(0.03 * part);
@@ -148,7 +147,6 @@ void FillActorDefaults(v1::Experiment& settings, const Plant& plant) {
 
 void FillHinfDefaults(const v1::Model& model, const v1::Task& task, v1::Hinf& request) {
   if (request.outputs().empty() && model.has_tracked()) request.add_outputs(model.tracked());
-  // GAIN
   if (model.has_gain_uncertainty() && !request.has_increment_h() && !request.has_increment_e()) {
     *request.mutable_increment_h() = model.gain_uncertainty().h();
     *request.mutable_increment_e() = model.gain_uncertainty().e();

@@ -2,6 +2,7 @@
 
 #include "core/error.h"
 #include "lab/design/hinf_design.h"
+#include "proto/values.h"
 
 namespace rigloop {
 
@@ -43,9 +44,7 @@ v1::Action& AddAction(v1::Controller& controller, const std::string& name, const
 }
 
 void AddParameter(v1::Controller& controller, const std::string& name, double value) {
-  v1::Parameter& parameter = *controller.add_parameters();
-  parameter.set_name(name);
-  parameter.set_value(value);
+  AddValue(*controller.mutable_parameters(), name, value);
 }
 
 v1::Signal& AddSignal(v1::Controller& controller, const std::string& name,

@@ -15,7 +15,7 @@ constexpr double kLeastOutputNoise = 1e-4;
 Vector DefaultInputNoise(const Plant& plant) {
   Vector noise(plant.ports.input_count());
   for (int i = 0; i < noise.size(); ++i) {
-    const double half_range = plant.ports.inputs[i].max / 2 - plant.ports.inputs[i].min / 2;
+    const double half_range = plant.ports.inputs[i].half_range();
     noise[i] = std::hypot(kInputNoiseFraction * (std::isfinite(half_range) ? half_range : 10),
                           plant.input_effects[i].noise.middle());
   }

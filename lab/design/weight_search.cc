@@ -21,7 +21,8 @@ std::vector<double> SearchCentre(const v1::Controller& request, const Plant& pla
     return weights;
   }
   // Ziegler-Nichols gains are near the edge of stability, so the best are seldom much higher.
-  const double scale = request.pid().has_kp() ? 1 : 0.1;
+  const auto& given = request.pid();
+  const double scale = given.has_kp() || given.has_ki() || given.has_kd() ? 1 : 0.1;
   const auto [kp, ki, kd] = PidGainsFor(request, plant);
   std::vector<double> gains{scale * kp, scale * ki, scale * kd};
   std::ranges::replace(gains, 0.0, kp > 0 ? kp / 10 : 1.0);

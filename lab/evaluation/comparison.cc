@@ -46,6 +46,8 @@ Table Comparison::ToTable() const {
 
 std::vector<std::string> Comparison::Verdicts() const {
   std::vector<std::string> verdicts;
+  if (parameters_ignored)
+    verdicts.emplace_back("A rig keeps its own parameters, so this trial's were not applied.");
   const auto& [our_name, ours] = results.back();
   for (const auto& [name, result] : results) {
     if (!result.failure.empty()) {
@@ -81,6 +83,7 @@ std::vector<Contender> ContendersFor(const v1::Policy& policy, const v1::Experim
 Comparison Compare(const PlantAccess& plants, const v1::Experiment& experiment,
                    const std::vector<Contender>& contenders, const v1::Trial& trial) {
   Comparison comparison{trial};
+  comparison.parameters_ignored = plants.rig && !trial.parameters().empty();
   for (const auto& [name, controller, actor] : contenders) {
     comparison.results.emplace_back(
         name, RunTrial(plants, experiment, controller, actor ? &*actor : nullptr, trial));

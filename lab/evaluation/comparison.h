@@ -20,6 +20,8 @@ struct Comparison {
   std::vector<std::pair<std::string, Figures>> published;
   std::vector<std::pair<std::string, TrialResult>> results;
 
+  bool parameters_ignored = false;
+
   Table ToTable() const;
   /// A sentence for each failure, and for each rival that beats the last contender on anything.
   std::vector<std::string> Verdicts() const;

@@ -60,7 +60,7 @@ Figures Measure(const v1::Open& open, const Trace& trace, bool completed) {
   const size_t start = std::ranges::lower_bound(time, at_s) - time.begin();
   if (!IsOneMove(open.task()) || size == 0 || start == time.size()) return figures;
   const StepMetrics step =
-      MeasureStep(output.subspan(start), from, from + size, model.sample_time());
+      MeasureStep(std::span(time).subspan(start), output.subspan(start), from, from + size);
   figures["settling_s"] = completed ? step.settling_s : std::nullopt;
   figures["rise_s"] = step.rise_s;
   figures["overshoot_pct"] = step.overshoot_pct;

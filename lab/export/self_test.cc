@@ -85,7 +85,7 @@ TemplateValues RecordSelfTest(const v1::Policy& policy, const PlantAccess& plant
   }
   std::vector<double> full_scale;
   for (size_t i = 0; i < m; ++i) {
-    const double half_range = ports.inputs[i].max / 2 - ports.inputs[i].min / 2;
+    const double half_range = ports.inputs[i].half_range();
     full_scale.push_back(std::isfinite(half_range) ? half_range : peaks[i] > 0 ? peaks[i] : 1);
   }
   return {{"FULL_SCALE", CArray(full_scale)},

@@ -147,8 +147,8 @@ class Campaign {
     const TrackingMetrics& hub = score.hub;
     std::vector<std::string>& row =
         table.rows.emplace_back(1, fmt::format("{}, {}", change, controller));
-    for (const double value : {hub.relative_error_pct, hub.rms_error, hub.mean_error, hub.r_squared,
-                               hub.concordance, hub.mean_error * score.duration_s,
+    for (const double value : {hub.relative_error_pct, hub.rms_error, hub.mean_error, hub.r2,
+                               hub.willmott, hub.mean_error * score.duration_s,
                                hub.rms_error * hub.rms_error * score.duration_s, score.tip_swing}) {
       row.push_back(std::isfinite(value) ? FormatFigure(value) : "");
     }

@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "core/error.h"
+#include "core/quantity.h"
 #include "lab/design/controller_design.h"
 #include "plant_sim/dead_time.h"
 #include "proto/model.h"
@@ -25,7 +26,7 @@ constexpr double kReachIfFalling = 0.2;
 /// How far a channel can go both ways from its offset, or one way if that is at an end.
 double RoomOf(const Channel& channel) {
   const double both_ways = std::min(channel.max - channel.offset, channel.offset - channel.min);
-  const double half_range = channel.max / 2 - channel.min / 2;
+  const double half_range = channel.half_range();
   return both_ways > 0.1 * half_range || !std::isfinite(half_range) ? both_ways : half_range;
 }
 
@@ -40,8 +41,6 @@ double TypicalStep(const v1::Model& model, const Ports& ports, const Equilibrium
   }
   return step;
 }
-
-double ToThreeFigures(double value) { return std::stod(fmt::format("{:.3g}", value)); }
 
 /// The mean absolute error, over the step, of a PID on the model at the decision period. It is
 /// infinite unless the loop settles.
@@ -79,7 +78,7 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
            ports.outputs[ports.tracked].name);
   }
   rest = *found;
-  step = ToThreeFigures(given_step.value_or(TypicalStep(model, ports, rest)));
+  step = ThreeFigures(given_step.value_or(TypicalStep(model, ports, rest)));
   if (!(step > 0))
     Refuse(given_step ? "--step" : "",
            "the step must be positive, and the offsets within the ranges");
@@ -89,8 +88,8 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
     if (!std::isfinite(inputs[i]))
       inputs[i] = holding > 1e-9 ? holding / (kHoldingShare / 2) : 10 * step;
     if (model.inputs(i).has_scale()) inputs[i] = std::min(inputs[i], model.inputs(i).scale());
-    inputs[i] = ToThreeFigures(inputs[i]);
-    lqr.add_r(ToThreeFigures(std::pow(kMovingShare * inputs[i], -2)));
+    inputs[i] = ThreeFigures(inputs[i]);
+    lqr.add_r(ThreeFigures(std::pow(kMovingShare * inputs[i], -2)));
   }
   // The other outputs get a slight weight, so that no unstable mode goes unseen.
   for (int i = 0; i < ports.output_count(); ++i) {
@@ -98,7 +97,7 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
         i == ports.tracked
             ? step
             : 10 * (model.outputs(i).has_scale() ? model.outputs(i).scale() : 10 * step);
-    lqr.add_output_q(ToThreeFigures(std::pow(size, -2)));
+    lqr.add_output_q(ThreeFigures(std::pow(size, -2)));
   }
 
   const Matrix loop = sampled.A - sampled.B * DesignLqrFor(lqr, plant).K;
@@ -113,7 +112,7 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
     if (std::abs(y[ports.tracked]) > 0.05 * step) move_ticks = tick;
     x = loop * x;
   }
-  states = states.cwiseMax(1e-6 * states.maxCoeff()).unaryExpr(&ToThreeFigures);
+  states = states.cwiseMax(1e-6 * states.maxCoeff()).unaryExpr(&ThreeFigures);
   move_s = move_ticks * ports.sample_time_s;
   period_ticks = std::max(move_ticks / kDecisionsPerMove, 1);
   episode_ticks =
@@ -121,7 +120,7 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
   x = states;
   for (int tick = 0; tick < episode_ticks; ++tick) x = sampled.A * x;
   if (!(x.norm() < kFallingGrowth * states.norm())) reach = kReachIfFalling;
-  lqr.set_integral(ToThreeFigures(std::pow(step * kMovesPerEpisode * move_s, -2)));
+  lqr.set_integral(ThreeFigures(std::pow(step * kMovesPerEpisode * move_s, -2)));
 }
 
 TunedPid TunePid(const Plant& plant, const LoopScales& scales) {
@@ -157,7 +156,7 @@ TunedPid TunePid(const Plant& plant, const LoopScales& scales) {
                                                     period_s, noise, INFINITY)))
             continue;
           least = cost;
-          best = {{ToThreeFigures(kp), ToThreeFigures(ki), ToThreeFigures(kd)}, reverse};
+          best = {{ThreeFigures(kp), ThreeFigures(ki), ThreeFigures(kd)}, reverse};
         }
       }
     }

@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "core/shared_library.h"
 #include "server/devices/device.h"
-#include "server/devices/driver_library.h"
 #include "server/devices/wiring.h"
 
 namespace rigloop {
@@ -12,7 +12,7 @@ namespace {
 
 /// With the types of comedilib's own header. Reads and writes return 1, and errors -1.
 struct ComediApi {
-  DriverLibrary library;
+  SharedLibrary library;
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a name.
 #define RIGLOOP_COMEDI(name) decltype(&comedi_##name) name = library["comedi_" #name]
@@ -25,6 +25,7 @@ struct ComediApi {
   RIGLOOP_COMEDI(find_range);
   RIGLOOP_COMEDI(get_range);
   RIGLOOP_COMEDI(data_read);
+  RIGLOOP_COMEDI(data_read_delayed);
   RIGLOOP_COMEDI(data_write);
   RIGLOOP_COMEDI(to_phys);
   RIGLOOP_COMEDI(from_phys);
@@ -45,8 +46,10 @@ class ComediCard final : public Device {
   explicit ComediCard(const RigConfig& config)
       : config_(config),
         settings_(config.settings.comedi()),
-        api_{DriverLibrary({LibraryFile(settings_.library(), "comedi")})},
-        wiring_(config) {}
+        api_{LoadDriver({settings_.library()}, "comedi")},
+        wiring_(config),
+        multiplexed_(std::ranges::count(config.output_wires, v1::Wire::ANALOG, &v1::Wire::kind) >
+                     1) {}
 
   /// Apart from the constructor, so that the destructor closes a card that fails half-way.
   void Open() {
@@ -101,12 +104,11 @@ class ComediCard final : public Device {
     }
     enabled = enabled && !trip;
     if (enabled == enabled_) return trip;
-    for (const int line : config_.settings.enable()) {
-      if (api_.dio_write(card_, enable_subdevice_, line, enabled ? 1 : 0) < 0)
-        return Failure(-1, "cannot switch the amplifier");
-    }
-    enabled_ = enabled;
-    return trip;
+    bool switched = true;
+    for (const int line : config_.settings.enable())
+      switched &= api_.dio_write(card_, enable_subdevice_, line, enabled ? 1 : 0) >= 0;
+    enabled_ = enabled || !switched;  // A line may be high, so the next safe write lowers them all.
+    return switched ? trip : Failure(-1, "cannot switch the amplifier");
   }
 
   std::string Describe() const override {
@@ -117,6 +119,9 @@ class ComediCard final : public Device {
   std::vector<double> Tares() const override { return wiring_.tares(); }
 
  private:
+  /// A plain read does not wait after a change of channel, so it holds some of the one before.
+  static constexpr unsigned kSettlingNs = 10'000;
+
   struct Line {
     unsigned subdevice, channel, reference, range = 0;
     lsampl_t maxdata = 0;
@@ -198,13 +203,16 @@ class ComediCard final : public Device {
     for (int i = 0; i < std::ssize(sensors_); ++i) {
       Line& line = sensors_[i];
       lsampl_t code = 0;
-      if (api_.data_read(card_, line.subdevice, line.channel, line.range, line.reference, &code) <
-          0)
-        return Failure(i, "cannot read the card");
+      const bool analog = config_.output_wires[i].kind() == v1::Wire::ANALOG;
+      const int result =
+          analog && multiplexed_
+              ? api_.data_read_delayed(card_, line.subdevice, line.channel, line.range,
+                                       line.reference, &code, kSettlingNs)
+              : api_.data_read(card_, line.subdevice, line.channel, line.range, line.reference,
+                               &code);
+      if (result < 0) return Failure(i, "cannot read the card");
       // At either rail this is NaN, which the wiring reports.
-      raw[i] = config_.output_wires[i].kind() == v1::Wire::ENCODER
-                   ? code
-                   : api_.to_phys(code, &line.volts, line.maxdata);
+      raw[i] = analog ? api_.to_phys(code, &line.volts, line.maxdata) : code;
     }
     return {};
   }
@@ -213,6 +221,7 @@ class ComediCard final : public Device {
   const v1::ComediCard& settings_;
   ComediApi api_;
   Wiring wiring_;
+  bool multiplexed_;
   comedi_t* card_ = nullptr;
   std::set<unsigned> locked_;
   std::vector<Line> actuators_, sensors_;

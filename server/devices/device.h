@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "core/shared_library.h"
 #include "server/loop/clock.h"
 #include "server/loop/fault.h"
 #include "server/loop/rig_config.h"
@@ -13,7 +14,8 @@
 namespace rigloop {
 
 /// A rig's inputs and outputs, in the model's units. It opens safe, and is left safe when it is
-/// destroyed. The tick calls all but the const methods, which must not allocate, lock or throw.
+/// destroyed. The tick calls the methods that are not const, so they must not allocate, lock or
+/// throw.
 class Device {
  public:
   virtual ~Device() = default;
@@ -37,8 +39,7 @@ class Device {
 /// @throws InputError on a key of the rig; std::runtime_error if a card cannot be opened.
 std::unique_ptr<Device> OpenDevice(const RigConfig& config);
 
-std::unique_ptr<Device> OpenSimulatedDevice(const RigConfig& config);
-std::unique_ptr<Device> OpenQuanserCard(const RigConfig& config);
-std::unique_ptr<Device> OpenComediCard(const RigConfig& config);
+/// The first of a vendor's `files` that loads. "emulator" is the emulated card for `api`.
+SharedLibrary LoadDriver(std::vector<std::string> files, const std::string& api);
 
 }  // namespace rigloop

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "server/devices/driver_library.h"
+#include "core/shared_library.h"
 
 namespace rigloop {
 
@@ -22,7 +22,7 @@ struct QuanserApi {
   static constexpr int kOverflowSynchronise = 4;  // For virtual plants only.
   static constexpr uint32_t kEndless = 0xFFFFFFFF;
 
-  DriverLibrary library;
+  SharedLibrary library;
 
   int (*open)(const char* type, const char* identifier, Card*) = library["hil_open"];
   int (*close)(Card) = library["hil_close"];

@@ -30,7 +30,7 @@ bool IsUnsupported(int result) {
 }
 
 std::vector<std::string> HilFiles(const v1::QuanserCard& settings) {
-  if (settings.has_library()) return {LibraryFile(settings.library(), "hil")};
+  if (settings.has_library()) return {settings.library()};
   return {"libhil.so.1", "libhil.so", "/opt/quanser/hil_sdk/lib/libhil.so",
           "/opt/quanser/lib/libhil.so"};
 }
@@ -48,7 +48,7 @@ class QuanserCard final : public Device {
   explicit QuanserCard(const RigConfig& config)
       : config_(config),
         settings_(config.settings.quanser()),
-        api_{DriverLibrary(HilFiles(settings_))},
+        api_{LoadDriver(HilFiles(settings_), "hil")},
         wiring_(config),
         enables_{{config.settings.enable().begin(), config.settings.enable().end()}},
         fault_lines_{{settings_.fault_lines().begin(), settings_.fault_lines().end()}} {
@@ -140,7 +140,10 @@ class QuanserCard final : public Device {
       std::ranges::fill(levels_, enabled ? 1 : 0);
       const int digital =
           api_.write_digital(card_, enables_.data(), enables_.size(), levels_.data());
-      if (digital < 0) return Failure(digital, "cannot switch the amplifier");
+      if (digital < 0) {
+        enabled_ = true;  // A line may be high, so the next safe write lowers them all.
+        return Failure(digital, "cannot switch the amplifier");
+      }
     }
     enabled_ = enabled;
     return analog < 0 ? Failure(analog, "cannot write to the card") : Trip{};
@@ -225,7 +228,8 @@ class QuanserCard final : public Device {
                                encoders_.data(), encoders_.size(), fault_lines_.data(),
                                fault_lines_.size(), nullptr, 0, &task_),
             "create a task on");
-    const bool virtual_plant = settings_.identifier().find("localhost:189") != std::string::npos;
+    // QLabs listens on 18920 and the ports after it.
+    const bool virtual_plant = settings_.identifier().find(":189") != std::string::npos;
     Require(api_.set_overflow_mode(task_, virtual_plant ? QuanserApi::kOverflowSynchronise
                                                         : QuanserApi::kOverflowOverwrite),
             "set the overflow mode of");

@@ -10,9 +10,11 @@
 #include <cstring>
 #include <ctime>
 
-#include "core/priority.h"
+#include "core/process.h"
 
 namespace rigloop {
+
+static_assert(Schedule::Time::clock::is_steady, "setting the wall clock must move no deadline");
 
 Wake Schedule::Arrive(Time now) {
   const std::chrono::nanoseconds lateness = now - deadline_;

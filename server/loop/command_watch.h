@@ -15,7 +15,7 @@ namespace rigloop {
 /// Tick thread only; never allocates.
 class CommandWatch {
  public:
-  /// Values of the `held` signal.
+  /// Values of the `command_held` signal.
   enum class Hold { kFresh = 0, kRepeating = 1, kSafe = 2 };
 
   struct Counts {

@@ -2,7 +2,7 @@
 
 namespace rigloop {
 
-/// Why a rig tripped. The numbers are those of the `fault` signal, and do not change.
+/// Why a rig tripped. The numbers are those of the `rig_fault` signal, and do not change.
 enum class Fault {
   kNone = 0,
   kStopped = 1,

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/quantity.h"
+#include "proto/fields.h"
 #include "proto/model.h"
 
 namespace rigloop {
@@ -49,6 +50,9 @@ void CheckWiring(const RigConfig& config) {
       if (wire.scale() == 0) Refuse(key + ".scale", "cannot be 0");
       if (wire.pins_size() != 0 && wire.pins_size() != 2)
         Refuse(key + ".pins", "needs two numbers, for A and B");
+      if (!wire.pins().empty() && wire.channel() != 0)
+        Refuse(key + ".channel",
+               "must be 0 on an NI counter; give each encoder its own `subdevice`");
       if (!taken.emplace(input, wire.kind(), wire.subdevice(), wire.channel()).second) {
         Refuse(key + ".channel", "is {}, which another wire already uses", wire.channel());
       }
@@ -92,8 +96,15 @@ RigConfig::RigConfig(v1::Rig given) : settings(std::move(given)) {
     Refuse("safety.hold_commands", "is {}; it must be below trip_commands, {}",
            safety().hold_commands(), safety().trip_commands());
   }
-  if (settings.has_quanser() && settings.has_comedi())
-    Refuse("comedi", "a rig has one card; remove [quanser] or [comedi]");
+  for (const Field* field : FieldsOf(settings)) {
+    const auto* type = field->message_type();
+    if (type == nullptr || !std::string(type->name()).ends_with("Card") ||
+        CountOf(settings, field) == 0)
+      continue;
+    if (!card.empty())
+      Refuse(NameOf(field), "a rig has one card; remove [{}] or [{}]", card, NameOf(field));
+    card = NameOf(field);
+  }
   if (settings.clock().card() && !settings.has_quanser())
     Refuse("clock.card", "needs a Quanser card");
   if (settings.has_quanser() && settings.quanser().watchdog() < 2 * ports.sample_time_s) {

@@ -13,12 +13,13 @@ struct RigConfig {
   /// @throws InputError on the key at fault.
   explicit RigConfig(v1::Rig given);
 
-  bool simulated() const { return !settings.has_quanser() && !settings.has_comedi(); }
+  bool simulated() const { return card.empty(); }
   const v1::Safety& safety() const { return settings.safety(); }
   /// At least one.
   int64_t Ticks(double seconds) const;
 
   v1::Rig settings;  // Its model's ranges are tightened by the limits.
+  std::string card;  // The name of its table, if it has one.
   Ports ports;
   std::vector<double> safe_inputs;
   // One for each channel. Those that the file leaves out are empty.

@@ -5,7 +5,7 @@
 
 namespace rigloop {
 
-/// The values of the `state` signal.
+/// The values of the `rig_state` signal.
 enum class RigState { kDisarmed = 0, kHoming = 1, kArmed = 2, kTripped = 3 };
 
 /// The signals that a rig has at every tick. During an episode, the program's follow them.

@@ -9,7 +9,7 @@
 
 namespace rigloop {
 
-/// Bits of the `limit` signal: what kept the applied input from being the command.
+/// Bits of the `active_limits` signal: what kept the applied input from being the command.
 enum LimitBit : unsigned {
   kRangeLimit = 1,
   kSlewLimit = 2,

@@ -1,8 +1,8 @@
 #include "server/rig/rig.h"
 
 #include "proto/validation.h"
+#include "server/rig/requests.h"
 #include "server/rig/rig_requests.h"
-#include "server/rpc/requests.h"
 
 namespace rigloop {
 namespace {
@@ -22,11 +22,12 @@ Rig::Rig(RigConfig config)
       recorder_(config_, layout_) {}
 
 int64_t Rig::Acquire(const v1::Acquire& request, Subscriber& holder) {
+  std::unique_lock lock(mutex_);
+  RequireFree();  // First too, so that those who must wait cost the holder nothing.
+  lock.unlock();
   RigProgram compiled = ProgramForRig(config_, layout_, request.open());
-  const std::scoped_lock lock(mutex_);
-  Drain();
-  if (lease_) Forbid(fmt::format("{} is held by {}", config_.settings.name(), lease_->name));
-  RequireNotTripped();
+  lock.lock();
+  RequireFree();
   // The name is shown on others' terminals.
   std::string name =
       request.holder().empty() ? "an unnamed client" : request.holder().substr(0, 100);
@@ -108,6 +109,10 @@ void Rig::Watch(const v1::WatchRequest& request, Subscriber& watcher) {
     Refuse("signals", "has {} names; the limit is {}", request.signals_size(),
            limits::kObservations);
   }
+  for (const std::string& name : request.signals()) {
+    if (name.size() > limits::kNameLength)
+      Refuse("signals", "holds a name of over {} characters", limits::kNameLength);
+  }
   const std::scoped_lock lock(mutex_);
   if (watchers_.size() >= limits::kWatchers) {
     throw RigError(RigError::Kind::kTooManyWatchers,
@@ -176,6 +181,12 @@ void Rig::RequireLease(int64_t lease) {
   const bool other = lease_ && lease_->number != lease;
   Forbid(fmt::format("lease {} of {} has ended{}", lease, config_.settings.name(),
                      other ? "; it is now held by " + lease_->name : ""));
+}
+
+void Rig::RequireFree() {
+  Drain();
+  if (lease_) Forbid(fmt::format("{} is held by {}", config_.settings.name(), lease_->name));
+  RequireNotTripped();
 }
 
 void Rig::RequireNotTripped() {

@@ -7,10 +7,10 @@
 #include <optional>
 
 #include "server/loop/rig_loop.h"
+#include "server/rig/flight_recorder.h"
 #include "server/rig/frame_selection.h"
 #include "server/rig/subscriber.h"
 #include "server/rig/timing_log.h"
-#include "server/rig/trip_report.h"
 
 namespace rigloop {
 
@@ -78,6 +78,7 @@ class Rig {
   // rig.cc. All but ProgramOfLease need the lock.
   std::shared_ptr<const Program> ProgramOfLease(int64_t lease);
   void RequireLease(int64_t lease);
+  void RequireFree();
   void RequireNotTripped();
   bool LeaseExpired() const;
   void ReleaseLease();

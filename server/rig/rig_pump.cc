@@ -1,20 +1,15 @@
 // The half of Rig that follows the tick: frames, trips and the ends of episodes and leases.
 #include "core/file.h"
+#include "proto/values.h"
 #include "server/rig/rig.h"
 #include "server/rig/rig_requests.h"
+#include "server/rig/trip_report.h"
 
 namespace rigloop {
 namespace {
 
 /// Only a remote controller needs each frame at once.
 constexpr double kBatchS = 0.02;
-
-void Add(google::protobuf::RepeatedPtrField<v1::Parameter>& list, const std::string& name,
-         double value) {
-  v1::Parameter& entry = *list.Add();
-  entry.set_name(name);
-  entry.set_value(value);
-}
 
 }  // namespace
 
@@ -138,12 +133,12 @@ v1::RigStatus Rig::Status() {
   status.set_watchers(static_cast<int>(watchers_.size()));
   for (const SignalGroup group : {layout_.outputs, layout_.applied}) {
     for (int slot = group.first; slot < group.first + group.size; ++slot)
-      Add(*status.mutable_values(), layout_.table.names()[slot], frame_[slot]);
+      AddValue(*status.mutable_values(), layout_.table.names()[slot], frame_[slot]);
   }
   const std::vector<double> tares = device_->Tares();
   for (size_t i = 0; i < tares.size(); ++i) {
     if (config_.output_wires[i].tare())
-      Add(*status.mutable_tares(), config_.ports.outputs[i].name, tares[i]);
+      AddValue(*status.mutable_tares(), config_.ports.outputs[i].name, tares[i]);
   }
   status.mutable_signals()->Assign(layout_.table.names().begin(), layout_.table.names().end());
   if (!running_ || frame_[layout_.episode] != static_cast<double>(episodes_)) return status;

@@ -7,9 +7,10 @@
 #include "proto/policy.h"
 #include "proto/program.h"
 #include "proto/validation.h"
+#include "proto/values.h"
 #include "server/devices/simulated_plant.h"
 #include "server/rig/frame_selection.h"
-#include "server/rpc/requests.h"
+#include "server/rig/requests.h"
 
 namespace rigloop {
 namespace {
@@ -47,13 +48,8 @@ void RequireReachable(std::string_view key, const RigConfig& config, double refe
 }
 
 RigProgram ProgramForRig(const RigConfig& config, const RigFrame& frame, const v1::Open& open) {
-  RequireProtocol(open.protocol_version());
   const v1::Model& own = config.settings.model();
-  const v1::Model model =
-      open.has_model() ? Within("model", [&] { return ResolveBuiltIn(open.model()); }) : own;
-  Within("model", [&] { Validate(model); });
-  Within("controller", [&] { Validate(open.controller()); });
-  Within("task", [&] { Validate(open.task()); });
+  const v1::Model model = CheckOpening(open, &own);
   RequireSamePorts(model, own);
   const Ports ports = Within("model", [&] { return PortsOf(model); });
   if (ports.tracked != config.ports.tracked)
@@ -104,8 +100,6 @@ std::shared_ptr<RigEpisode> EpisodeForRig(const RigConfig& config, const RigFram
   if (rollout.seeds_size() > 1)
     Refuse("rollout.seeds", "has {} values; a rig runs one episode at a time",
            rollout.seeds_size());
-  if (rollout.signals_size() > limits::kSignals)
-    Refuse("rollout.signals", "has more than {} names", limits::kSignals);
   for (const std::string& name : rollout.signals()) {
     if (!FindInFrame(frame, program.get(), name))
       Within("rollout.signals", [&] { program->table().SlotOf(name); });
@@ -141,20 +135,17 @@ google::protobuf::RepeatedPtrField<v1::Parameter> TunableValues(const Program& p
                                                                 std::span<const double> signals,
                                                                 const v1::Actor& actor) {
   google::protobuf::RepeatedPtrField<v1::Parameter> values;
-  const auto add = [&](const std::string& name, double value) {
-    v1::Parameter& entry = *values.Add();
-    entry.set_name(name);
-    entry.set_value(value);
-  };
   const auto add_slot = [&](int slot) {
     const std::string& name = program.table().names()[slot];
-    if (name != "sample_time" && name != "period") add(name, signals.empty() ? 0 : signals[slot]);
+    if (name != "sample_time" && name != "period")
+      AddValue(values, name, signals.empty() ? 0 : signals[slot]);
   };
   add_slot(program.frame().reference);
   const SignalGroup parameters = program.controller().parameters();
   for (int i = 0; i < parameters.size; ++i) add_slot(parameters.first + i);
   if (actor.has_pid()) {
-    for (const Field* gain : GainFields()) add(NameOf(gain), NumberAt(actor.pid(), gain, 0));
+    for (const Field* gain : GainFields())
+      AddValue(values, NameOf(gain), NumberAt(actor.pid(), gain, 0));
   }
   return values;
 }

@@ -5,12 +5,12 @@
 #include <future>
 
 #include "core/error.h"
-#include "core/priority.h"
+#include "core/process.h"
 #include "core/stopwatch.h"
 
 namespace rigloop {
 
-RigRunner::RigRunner(const RigConfig& config) {
+RigRunner::RigRunner(const RigConfig& config, const std::function<void()>& on_failure) {
   ::sem_init(&ticked_, 0, 0);
   const v1::Clock& clock = config.settings.clock();
   // A thread of its own finds out, so that the driver's threads do not inherit the priority.
@@ -25,23 +25,27 @@ RigRunner::RigRunner(const RigConfig& config) {
                  refusal->c_str());
 
   rig_ = std::make_unique<Rig>(config);
-  ticker_ = std::jthread([this] {
+  ticker_ = std::jthread([this, on_failure] {
     // Whatever ends the ticks, the safe output is written.
     const int status = ExitStatusOf([this] {
       TickUntilHalted();
       return 0;
     });
     rig_->device().Write(rig_->config().safe_inputs, false);
-    if (status != 0) std::_Exit(1);
+    if (status != 0) on_failure();
   });
-  pump_ = std::jthread([this] {
+  pump_ = std::jthread([this, on_failure] {
     ::pthread_setname_np(::pthread_self(), "rig-pump");
     // A remote controller's frames pass through here.
     UseRealTimePriority(rig_->config().settings.clock().priority() / 2);
-    while (!halted_) {
-      ::sem_wait(&ticked_);
-      rig_->Pump();
-    }
+    const int status = ExitStatusOf([this] {
+      while (!halted_) {
+        ::sem_wait(&ticked_);
+        rig_->Pump();
+      }
+      return 0;
+    });
+    if (status != 0) on_failure();
   });
 }
 

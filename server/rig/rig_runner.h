@@ -3,6 +3,7 @@
 #include <semaphore.h>
 
 #include <atomic>
+#include <functional>
 #include <thread>
 
 #include "server/rig/rig.h"
@@ -12,9 +13,10 @@ namespace rigloop {
 /// A rig on the real-time clock: a thread that ticks, and one that pumps after it.
 class RigRunner {
  public:
+  /// Either thread calls `on_failure` if an exception ends it.
   /// @throws std::runtime_error, before a card is opened, if it lacks real-time priority or locked
   ///         memory. A simulation warns and goes on.
-  explicit RigRunner(const RigConfig& config);
+  RigRunner(const RigConfig& config, const std::function<void()>& on_failure);
   ~RigRunner();
 
   Rig& rig() { return *rig_; }

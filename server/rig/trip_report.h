@@ -1,30 +1,10 @@
 #pragma once
 
-#include <boost/circular_buffer.hpp>
-#include <filesystem>
 #include <string>
 
 #include "server/devices/device.h"
-#include "server/loop/rig_frame.h"
-
 namespace rigloop {
 
 std::string DescribeTrip(const Trip& trip, const RigConfig& config, const Device& device);
-
-/// The rig's own signals over the last seconds.
-class FlightRecorder {
- public:
-  FlightRecorder(const RigConfig& config, const RigFrame& layout);
-
-  void Add(std::span<const double> frame);
-  /// A new name in the rig's trip folder.
-  std::filesystem::path PathFor(int64_t trip) const;
-  std::string Csv() const;
-
- private:
-  const RigConfig& config_;
-  const RigFrame& layout_;
-  boost::circular_buffer<double> values_;
-};
 
 }  // namespace rigloop

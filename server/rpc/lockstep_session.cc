@@ -2,22 +2,28 @@
 
 #include <cmath>
 
+#include "core/stopwatch.h"
 #include "proto/model.h"
 #include "proto/program.h"
 #include "proto/validation.h"
-#include "server/rpc/requests.h"
+#include "server/rig/requests.h"
 
 namespace rigloop {
 namespace {
 
-/// A signal of a plant on a tick costs a few nanoseconds.
-constexpr int64_t kQuickSignalTicks = 200'000;
+constexpr double kQuickRequestS = 300e-6;
+
+std::atomic<size_t> bytes_of_all_streams = 0;
 
 size_t BytesPerPlant(const Plant& plant, const Program& program) {
   size_t values = program.table().size();
   for (const auto* effects : {&plant.input_effects, &plant.output_effects}) {
     for (const EffectsConfig& channel : *effects) values += channel.delay_ticks;
   }
+  // Such a plant draws a sampled model of its own.
+  if (const auto uncertainty = plant.model->perturbations().uncertainty)
+    values += uncertainty->H.rows() *
+              (uncertainty->H.rows() + plant.ports.input_count() + plant.ports.output_count());
   return values * sizeof(double);
 }
 
@@ -26,16 +32,21 @@ size_t BytesPerPlant(const Plant& plant, const Program& program) {
 LockstepSession::Batch::Batch(const v1::Model& model, const v1::Open& open)
     : plant(Within("model", [&] { return PlantOf(model); })),
       program(ProgramOf(plant.ports, open.has_controller() ? &open.controller() : nullptr,
-                        open.task())) {
+                        open.task())),
+      bytes(BytesPerPlant(plant, program) * open.plants()) {
   RequireRestingPoints(plant, open.task());
-  const size_t bytes = BytesPerPlant(plant, program) * open.plants();
   if (bytes > limits::kStreamBytes) {
     Refuse("plants", "would hold {} MiB of state; the limit for a stream is {} MiB", bytes >> 20,
            limits::kStreamBytes >> 20);
   }
-  plants.reserve(open.plants());
-  for (int i = 0; i < open.plants(); ++i) plants.emplace_back(plant, program).Reset(i);
+  if ((bytes_of_all_streams += bytes) > limits::kServerBytes) {
+    bytes_of_all_streams -= bytes;
+    Refuse("plants", "would pass the limit of {} MiB of state over all of a server's streams",
+           limits::kServerBytes >> 20);
+  }
 }
+
+LockstepSession::Batch::~Batch() { bytes_of_all_streams -= bytes; }
 
 void LockstepSession::Answer(const v1::LockstepRequest& request, v1::LockstepReply& reply) {
   try {
@@ -58,22 +69,22 @@ void LockstepSession::Answer(const v1::LockstepRequest& request, v1::LockstepRep
 
 bool LockstepSession::IsQuick(const v1::LockstepRequest& request) const {
   if (batch_ == nullptr || request.has_open() || request.has_rollout()) return false;
-  const Program& program = batch_->program;
-  return std::ssize(batch_->plants) * program.table().size() *
-             program.controller().period_ticks() <=
-         kQuickSignalTicks;
+  const double each_s = request.has_step() ? batch_->step_s : batch_->reset_s;
+  return each_s * static_cast<double>(batch_->plants.size()) < kQuickRequestS;
 }
 
 void LockstepSession::Open(const v1::Open& open, v1::Layout& layout) {
-  RequireProtocol(open.protocol_version());
+  const v1::Model model = CheckOpening(open);
   if (open.plants() < 1 || open.plants() > limits::kPlantsPerStream) {
     Refuse("plants", "is {}; a stream has 1 to {}", open.plants(), limits::kPlantsPerStream);
   }
-  const v1::Model model = Within("model", [&] { return ResolveBuiltIn(open.model()); });
-  Within("model", [&] { Validate(model); });
-  Within("controller", [&] { Validate(open.controller()); });
-  Within("task", [&] { Validate(open.task()); });
-  batch_ = std::make_unique<Batch>(model, open);
+  auto batch = std::make_unique<Batch>(model, open);
+  batch->plants.reserve(open.plants());
+  for (int i = 0; i < open.plants(); ++i) {
+    StopIfCancelled();
+    batch->plants.emplace_back(batch->plant, batch->program).Reset(i);
+  }
+  batch_ = std::move(batch);
   layout = LayoutOf(model, batch_->program);
 }
 
@@ -90,30 +101,41 @@ void LockstepSession::Reset(const v1::Reset& reset, v1::State& state) {
       Refuse("plants", "holds {}, but the plants are numbered 0 to {}", index, plants.size() - 1);
     }
   }
-  for (int i = 0; i < count; ++i) plants[all ? i : reset.plants(i)].Reset(reset.seeds(i));
+  const Stopwatch stopwatch;
+  for (int i = 0; i < count; ++i) {
+    StopIfCancelled();
+    plants[all ? i : reset.plants(i)].Reset(reset.seeds(i));
+  }
+  batch_->reset_s = stopwatch.seconds() / count;
   state.Clear();
   state.mutable_rewards()->Resize(static_cast<int>(plants.size()), 0);
   Report(state);
 }
 
 void LockstepSession::Step(const v1::Step& step, v1::State& state) {
-  auto& [plant, program, plants] = RequireOpen();
+  const Program& program = RequireOpen().program;
+  std::vector<LockstepPlant>& plants = batch_->plants;
   const size_t actions = program.controller().actor_ports().actions;
   const std::span<const double> decisions(step.decisions().data(), step.decisions_size());
   RequireDecisions(decisions, plants.size(), actions);
   state.Clear();
   state.mutable_rewards()->Resize(static_cast<int>(plants.size()), 0);
+  const Stopwatch stopwatch;
+  int stepped = 0;
   for (size_t i = 0; i < plants.size(); ++i) {
     if (program.ended(plants[i].signals())) continue;
+    ++stepped;
     StopIfCancelled();
     plants[i].Step(decisions.subspan(i * actions, actions));
     state.set_rewards(static_cast<int>(i), program.task().reward(plants[i].signals()));
   }
+  if (stepped > 0) batch_->step_s = stopwatch.seconds() / stepped;
   Report(state);
 }
 
 void LockstepSession::Report(v1::State& state) {
-  auto& [plant, program, plants] = *batch_;
+  const Program& program = batch_->program;
+  std::vector<LockstepPlant>& plants = batch_->plants;
   const SignalGroup observation = program.controller().observation();
   state.mutable_observations()->Resize(observation.size * static_cast<int>(plants.size()), 0);
   double* next = state.mutable_observations()->mutable_data();
@@ -131,8 +153,13 @@ void LockstepSession::Report(v1::State& state) {
 void LockstepSession::Rollout(const v1::Rollout& rollout, v1::Episodes& episodes) {
   const Program& program = RequireOpen().program;
   Validate(rollout);
-  const std::vector<int> columns = SlotsOf(rollout.signals(), program.table());
-  const auto actor = ActorFor(rollout, program);
+  std::vector<int> columns;
+  for (const std::string& name : rollout.signals())
+    columns.push_back(Within("signals", [&] { return program.table().SlotOf(name); }));
+  const std::unique_ptr<Actor> actor = Within("actor", [&] {
+    return rollout.has_actor() ? ActorOf(rollout.actor(), program.controller().actor_ports())
+                               : nullptr;
+  });
   if (!program.task().duration_ticks()) Refuse("task.duration", "is needed for a rollout");
 
   const auto ticks = static_cast<double>(*program.task().duration_ticks());

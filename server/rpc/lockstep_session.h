@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cmath>
 #include <memory>
 #include <vector>
 
@@ -15,7 +16,8 @@ class LockstepSession {
   /// Bad input becomes a Refusal, and changes nothing.
   void Answer(const v1::LockstepRequest& request, v1::LockstepReply& reply);
 
-  /// Whether the answer takes so little time that gRPC's own thread may compute it.
+  /// Whether the answer takes so little time that gRPC's own thread, which the rigs need too, may
+  /// compute it.
   bool IsQuick(const v1::LockstepRequest& request) const;
 
   /// Any thread. Cuts short an answer that no one waits for.
@@ -24,10 +26,15 @@ class LockstepSession {
  private:
   struct Batch {
     Batch(const v1::Model& model, const v1::Open& open);
+    Batch(const Batch&) = delete;
+    Batch& operator=(const Batch&) = delete;
+    ~Batch();
 
     Plant plant;
     Program program;
+    size_t bytes;
     std::vector<LockstepPlant> plants;
+    double step_s = INFINITY, reset_s = INFINITY;  // For one plant, as last measured.
   };
 
   void Open(const v1::Open& open, v1::Layout& layout);

@@ -1,8 +1,6 @@
 #include "server/rpc/plants_service.h"
 
-#include <boost/asio/post.hpp>
 #include <random>
-#include <thread>
 
 #include "proto/catalogue.h"
 #include "proto/wire.h"
@@ -54,13 +52,13 @@ class EchoStream final : public TurnTaking<v1::Payload, v1::Payload> {
 
 class LockstepStream final : public TurnTaking<v1::LockstepRequest, v1::LockstepReply> {
  public:
-  LockstepStream(std::atomic<int>& open_streams, boost::asio::thread_pool& workers)
+  LockstepStream(std::atomic<int>& open_streams, Workers& workers)
       : TurnTaking(open_streams), workers_(workers) {}
 
  private:
   void Answer(const v1::LockstepRequest& request) override {
     if (session_.IsQuick(request)) return Compute(request);
-    boost::asio::post(workers_, [this, &request] { Compute(request); });
+    workers_.Post([this, &request] { Compute(request); });
   }
 
   void Compute(const v1::LockstepRequest& request) {
@@ -74,17 +72,15 @@ class LockstepStream final : public TurnTaking<v1::LockstepRequest, v1::Lockstep
 
   void OnCancel() override { session_.Cancel(); }
 
-  boost::asio::thread_pool& workers_;
+  Workers& workers_;
   LockstepSession session_;
   v1::LockstepReply reply_;
 };
 
 }  // namespace
 
-// There are more workers than cores so that a few long rollouts do not make the rest queue.
 PlantsService::PlantsService()
-    : boot_id_(fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())),
-      workers_(std::thread::hardware_concurrency() + 14) {}
+    : boot_id_(fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())) {}
 
 grpc::ServerUnaryReactor* PlantsService::Describe(grpc::CallbackServerContext* context,
                                                   const v1::DescribeRequest* /*request*/,

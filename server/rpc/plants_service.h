@@ -1,10 +1,10 @@
 #pragma once
 
 #include <atomic>
-#include <boost/asio/thread_pool.hpp>
 #include <string>
 
 #include "rigloop/v1/plants.grpc.pb.h"
+#include "server/rpc/workers.h"
 
 namespace rigloop {
 
@@ -23,7 +23,7 @@ class PlantsService final : public v1::Plants::CallbackService {
  private:
   std::string boot_id_;
   std::atomic<int> open_streams_ = 0;
-  boost::asio::thread_pool workers_;
+  Workers workers_;
 };
 
 }  // namespace rigloop

@@ -1,6 +1,6 @@
 #include "server/rpc/rig_streams.h"
 
-#include "server/rpc/requests.h"
+#include "server/rig/requests.h"
 
 namespace rigloop {
 namespace {

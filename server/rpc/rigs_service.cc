@@ -46,6 +46,12 @@ grpc::ServerUnaryReactor* RigsService::Apply(Context* context, const std::string
         }
         v1::RigStatus& entry = *statuses->add_rigs() = runner->rig().Status();
         entry.set_best_effort(runner->best_effort());
+        if (acted && entry.safe_write_failed()) {
+          status = {
+              grpc::StatusCode::INTERNAL,
+              fmt::format("the safe output could not be written to {} ({}); use the physical stop",
+                          entry.name(), entry.fault())};
+        }
       }
       reactor->Finish(status);
     };

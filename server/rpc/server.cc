@@ -103,6 +103,10 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PINGS_WITHOUT_DATA, 0);
   builder.AddChannelArgument(GRPC_ARG_HTTP2_MAX_PING_STRIKES, 0);
   builder.SetMaxReceiveMessageSize(limits::kMessageBytes);
+  // gRPC checks a message's size before it inflates it, and only once it has all of it.
+  for (const auto algorithm : {GRPC_COMPRESS_DEFLATE, GRPC_COMPRESS_GZIP})
+    builder.SetCompressionAlgorithmSupportStatus(algorithm, false);
+  builder.SetResourceQuota(grpc::ResourceQuota().Resize(limits::kTransportBytes));
   builder.RegisterService(&running_->plants);
   builder.RegisterService(&running_->rigs);
   int port = 0;
@@ -117,8 +121,8 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
 
   RigRunners runners;
   for (size_t i = 0; i < configs.size(); ++i) {
-    runners.push_back(
-        options.rigs[i].sources.Check([&] { return std::make_unique<RigRunner>(configs[i]); }));
+    runners.push_back(options.rigs[i].sources.Check(
+        [&] { return std::make_unique<RigRunner>(configs[i], options.on_failure); }));
   }
   running_->opened.set_value(std::move(runners));
   running_->started = true;

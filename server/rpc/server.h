@@ -19,6 +19,8 @@ struct ServerOptions {
 
   std::string listen = kDefaultAddress;
   std::vector<Rig> rigs;
+  /// Called from any thread when a rig can no longer run. The server should then be destroyed.
+  std::function<void()> on_failure = [] {};
   std::optional<std::string> credentials;  // The server's folder.
   bool insecure = false;                   // Allows an address beyond loopback without them.
 };

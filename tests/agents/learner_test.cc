@@ -113,6 +113,15 @@ TEST(Learner, FindsTheBestActionOfAKnownProblem) {
   }
 }
 
+// Noise this large always carries the action past its range, whether it is cut at 2 or at 3.
+TEST(Learner, TargetSmoothingStaysWithinTheActionsRange) {
+  const auto learned = [](const std::string& clip) {
+    return Bandit("smoothing: 1e9 smoothing_clip: " + clip).Learn(20);
+  };
+  EXPECT_TRUE(learned("2") == learned("3"));
+  EXPECT_FALSE(learned("2") == learned("0.5"));
+}
+
 TEST(Learner, ThreadsDoNotChangeTheResult) {
   EXPECT_TRUE(Bandit("", 1).Learn(1000) == Bandit("", 2).Learn(1000));
 }
@@ -134,11 +143,12 @@ TEST(Replay, GrowsWithUseAndThenKeepsTheLatest) {
   EXPECT_THAT(small.Stored()[0], ElementsAre(4, 2, 3));
 }
 
-std::vector<std::vector<float>> TransitionsOf(const std::string& frames) {
+std::vector<std::vector<float>> TransitionsOf(const std::string& frames, int lost = 0) {
   const TransitionBuilder builder(
       Parse<v1::Layout>("observations: 1 actions: 1 action_names: 'u' period_ticks: 10"));
   Replay replay(5, 100);
-  builder.Add(Parse<v1::Episodes::Episode>("frames: [" + frames + "]"), 1, replay);
+  EXPECT_EQ(builder.Add(Parse<v1::Episodes::Episode>("frames: [" + frames + "]"), 1, replay).lost,
+            lost);
   std::vector<std::vector<float>> rows;
   rows.reserve(replay.size());
   for (int64_t i = 0; i < replay.size(); ++i) rows.emplace_back(replay[i], replay[i] + 5);
@@ -155,7 +165,7 @@ TEST(Transitions, TimeLimitBootstrapsAndFailureDoesNot) {
 
 TEST(Transitions, NoneSpansALostFrameAHeldCommandOrAnInterruption) {
   EXPECT_THAT(
-      TransitionsOf("1,0,0,0,0,0,  2,0,0,0,0,20,  3,0,0,0,1,30,  4,1,7,0,0,40,  5,0,0,4,0,43"),
+      TransitionsOf("1,0,0,0,0,0,  2,0,0,0,0,20,  3,0,0,0,1,30,  4,1,7,0,0,40,  5,0,0,4,0,43", 4),
       ElementsAre(ElementsAre(3, 1, 7, 1, 4)));
 }
 

@@ -84,10 +84,13 @@ TEST_F(Training, ALostServerOrAFullDiskLeavesACheckpointThatResumes) {
   const Arguments often{"--set", "learner.checkpoint_every=0"};
   Rigloop(Short("unbroken", often)).Json();
   ServerProcess server;
-  Process trainer("rigloop", Short("run", {often[0], often[1], "--server", server.address()}));
+  Process trainer("rigloop", Short("run", {"--server", server.address()}));
   ASSERT_TRUE(Eventually([&] { return HasEpisodes("run", 8); }));
   server.Signal(SIGKILL);
   EXPECT_TRUE(Fails(trainer.Wait(), 1, "lost the server at " + server.address()));
+  EXPECT_GT(std::filesystem::file_size(folder_ / "run/checkpoint.bin"),
+            8 * 200 * 21 * sizeof(float) +
+                3 * 4 * 4800 * sizeof(float));  // It saved the replay on its way out.
 
   const Arguments resume = Short("run", {often[0], often[1], "--resume"});
   Arguments limited{"--fsize=1000000", RIGLOOP_BIN_DIR "/rigloop"};

@@ -58,8 +58,8 @@ TEST(LinkCampaign, ErrorMetricsMatchAWorkedExample) {
       MeasureTracking(std::array{1.0, 1.0, 4.0}, std::array{0.0, 2.0, 4.0});
   EXPECT_DOUBLE_EQ(metrics.mean_error, 2.0 / 3);
   EXPECT_DOUBLE_EQ(metrics.relative_error_pct, 100.0 / 3);
-  EXPECT_DOUBLE_EQ(metrics.r_squared, 1 - 2.0 / 8);
-  EXPECT_DOUBLE_EQ(metrics.concordance, 1 - 2.0 / (9 + 1 + 16));
+  EXPECT_DOUBLE_EQ(metrics.r2, 1 - 2.0 / 8);
+  EXPECT_DOUBLE_EQ(metrics.willmott, 1 - 2.0 / (9 + 1 + 16));
 }
 
 TEST(LinkCampaign, AnOffsetMovesTheGuidesGain) {

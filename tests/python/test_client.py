@@ -12,6 +12,7 @@ import pytest
 
 import rigloop
 from rigloop import exchange
+from rigloop.v1 import plants_pb2
 from rigloop.v1.rigs_pb2 import RigStatus
 
 
@@ -79,6 +80,30 @@ def test_an_absent_or_foreign_server_is_named():
     with pytest.raises(rigloop.ServerError, match="not a rigloop server"):
         rigloop.Connection(f"127.0.0.1:{port}")
     foreign.stop(0)
+
+
+def test_both_clients_name_both_versions_of_a_newer_server(cli):
+    newer = grpc.server(ThreadPoolExecutor(1))
+    answer = plants_pb2.Description(protocol_version=7).SerializeToString()
+    methods = {"Describe": grpc.unary_unary_rpc_method_handler(lambda *_: answer)}
+    handler = grpc.method_handlers_generic_handler("rigloop.v1.Plants", methods)
+    newer.add_generic_rpc_handlers([handler])
+    address = f"127.0.0.1:{newer.add_insecure_port('127.0.0.1:0')}"
+    newer.start()
+    both = "speaks protocol version 7, but this client speaks version 1"
+    with pytest.raises(rigloop.ServerError, match=both):
+        rigloop.Connection(address)
+    assert both in cli.run("status", "--server", address).stderr
+    newer.stop(0)
+
+
+def test_a_request_past_the_limit_is_refused_with_both_sizes(cli):
+    opening = plants_pb2.Open()
+    opening.model.description = "x" * (64 << 20)
+    with rigloop.Connection(cli.listen("serve").address) as connection:
+        for client in (rigloop.Lockstep, rigloop.RigControl):
+            with pytest.raises(rigloop.InputError, match=r"is 671\d+ bytes.*at most 67108864"):
+                client(connection, opening)
 
 
 def test_proxy_variables_are_ignored(cli, monkeypatch):

@@ -1,7 +1,7 @@
 // The Quanser and Comedi backends, against their emulated cards.
 #include <comedilib.h>
 
-#include "server/devices/driver_library.h"
+#include "core/shared_library.h"
 #include "tests/rig/manual_rig.h"
 
 namespace rigloop::testing {
@@ -131,9 +131,9 @@ TEST_F(Qube, FollowsTheVendorsSignsAndTripsOnAnAmplifierFault) {
 }
 
 TEST(ComediEmulator, ConvertsAsTheRealLibraryDoes) {
-  const DriverLibrary real({"libcomedi.so.0"});
-  const DriverLibrary emulated({RIGLOOP_BIN_DIR "/../lib/rigloop/libcomedi-emulator.so"});
-  const auto convert = [](const DriverLibrary& library, double volts) {
+  const SharedLibrary real({"libcomedi.so.0"}, "comedilib");
+  const SharedLibrary emulated({BundledLibrary("comedi-emulator")}, "the emulator");
+  const auto convert = [](const SharedLibrary& library, double volts) {
     comedi_range range{-10, 10, UNIT_volt};
     const decltype(&comedi_from_phys) from_phys = library["comedi_from_phys"];
     const decltype(&comedi_to_phys) to_phys = library["comedi_to_phys"];

@@ -46,11 +46,9 @@ class ManualRig : public ::testing::Test {
 
   void Serve(std::vector<std::string> overrides = {}, const std::string& name = "srv02-link") {
     const bool comedi = name.ends_with("comedi");
-    const std::string library = fmt::format("{}/../lib/rigloop/lib{}-emulator.so", RIGLOOP_BIN_DIR,
-                                            comedi ? "comedi" : "hil");
     if (!name.ends_with("sim")) {
       overrides.insert(overrides.begin(),
-                       {(comedi ? "comedi.library=" : "quanser.library=") + library,
+                       {comedi ? "comedi.library=emulator" : "quanser.library=emulator",
                         (comedi ? "comedi.path=" : "quanser.identifier=") + folder_ / "card"});
     }
     overrides.push_back("safety.trip_folder=" + folder_ / "trips");

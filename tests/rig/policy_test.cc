@@ -11,8 +11,7 @@
 #include "lab/experiment.h"
 #include "tests/rig/manual_rig.h"
 
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
-#define RIGLOOP_COUNTS_CALLS
+#ifndef RIGLOOP_SANITIZED  // A sanitizer has an allocator of its own, and makes system calls.
 namespace {
 thread_local int forbidden_calls = 0;
 }
@@ -142,6 +141,14 @@ TEST_F(InTick, TuningTakesEffectTogetherOrNotAtAll) {
   EXPECT_EQ(Now("reference"), 0.5);
 }
 
+TEST_F(InTick, ATripThatCannotBeSavedIsStillATrip) {
+  folder_.Write("trips", "a file, where a folder should be");
+  rig_->Stop();
+  Tick();
+  ExpectTripped("stop was requested");
+  EXPECT_THAT(rig_->Status().trip_file(), HasSubstr("not saved"));
+}
+
 TEST_F(InTick, ReArmingRestartsEveryFilter) {
   Run(50);
   rig_->Stop();
@@ -153,7 +160,7 @@ TEST_F(InTick, ReArmingRestartsEveryFilter) {
   EXPECT_EQ(rig_->Status().model().inputs(0).max(), 6);
 }
 
-#ifdef RIGLOOP_COUNTS_CALLS
+#ifndef RIGLOOP_SANITIZED
 
 class TheTick : public ManualRig {
  protected:

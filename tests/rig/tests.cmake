@@ -1,1 +1,1 @@
-rigloop_test(rig rigloop::server rigloop::emulator rigloop::lab ${CMAKE_DL_LIBS})
+rigloop_test(rig rigloop::server rigloop::emulator rigloop::lab)

@@ -6,9 +6,11 @@
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <csignal>
+#include <deque>
 #include <future>
 #include <thread>
 
+#include "core/signals.h"
 #include "lab/evaluation/trial.h"
 #include "lab/experiment.h"
 #include "rigloop/v1/plants.grpc.pb.h"
@@ -73,8 +75,10 @@ TEST_F(Wire, ASeedGivesOneTraceWhateverTheBatchOrTheOtherClients) {
     Lockstep batch(connection_, open);
     batch.Reset(std::array<uint64_t, 1>{42}, std::array{static_cast<uint32_t>(slot)});
     std::vector<double> seen(50);
-    for (int step = 0; step < 50; ++step)
+    for (int step = 0; step < 50; ++step) {
+      if (plants > 1) std::this_thread::sleep_for(std::chrono::microseconds(step * 37 % 2000));
       seen[step] = batch.Step(std::vector(plants, std::sin(step))).rewards(slot);
+    }
     return seen;
   };
   auto large = std::async(std::launch::async, trace, 300, 211);
@@ -87,7 +91,7 @@ TEST_F(Wire, ADivergingPlantEndsAloneWithAReason) {
   Lockstep plants(
       connection_,
       Parse<v1::Open>(
-          R"(plants: 2 task { reward: '-y^2' } model { sample_time: 1 inputs { name: 'u' }
+          R"(plants: 2 task { reward: '-y^2' duration: 99 } model { sample_time: 1 inputs { name: 'u' }
       outputs { name: 'y' } state_space { domain: DISCRETE A { rows { values: 1e100 } } B { rows { values: 1 } } C { rows { values: 1 } } } })"));
   plants.Step(std::array{0.0, 1.0});
   for (int step = 0; step < 5; ++step) {
@@ -98,6 +102,12 @@ TEST_F(Wire, ADivergingPlantEndsAloneWithAReason) {
     EXPECT_EQ(state.observations(0), 0);
     EXPECT_TRUE(std::isfinite(state.observations(1) + state.rewards(1)));
   }
+  plants.Start(
+      Parse<v1::Rollout>("seeds: 1 noise: 1 signals: ['observation1', 'u_taken', 'reward']"));
+  const v1::Episodes::Episode episode = plants.Finish().episodes(0);
+  EXPECT_EQ(episode.ending(), v1::DIVERGED);
+  for (const double value : episode.frames())
+    EXPECT_TRUE(std::isfinite(static_cast<float>(value * value)));
 }
 
 TEST_F(Wire, MessagesWorkUpToTheLimitAndAreRefusedPastItWithBothSizes) {
@@ -108,6 +118,81 @@ TEST_F(Wire, MessagesWorkUpToTheLimitAndAreRefusedPastItWithBothSizes) {
   payload.mutable_values()->Resize(8 << 20, 1);
   EXPECT_THAT(RefusalOf([&] { echo.RoundTrip(payload); }),
               AllOf(HasSubstr("is 67108869 bytes"), HasSubstr("at most 67108864")));
+}
+
+// A compressed message could inflate far past the limit before it is looked at.
+TEST_F(Wire, CompressedRequestsAreRefused) {
+  grpc::ClientContext context;
+  context.set_compression_algorithm(GRPC_COMPRESS_GZIP);
+  v1::Description description;
+  const auto stub = v1::Plants::NewStub(
+      grpc::CreateChannel(server_.address(), grpc::InsecureChannelCredentials()));
+  EXPECT_EQ(stub->Describe(&context, {}, &description).error_code(),
+            grpc::StatusCode::UNIMPLEMENTED);
+}
+
+TEST_F(Wire, SmallRequestsForVastWorkAreRefused) {
+  const std::string model =
+      "model { sample_time: 1 inputs { name: 'u' } outputs { name: 'y' } state_space { A { rows { "
+      "values: -1 } } B { rows { values: 1 } } C { rows { values: 1 } } } }";
+  const auto refusal = [&](const std::function<void(v1::Open&)>& change) {
+    auto open = Parse<v1::Open>(model);
+    change(open);
+    return RefusalOf([&] { Lockstep(connection_, open); });
+  };
+  EXPECT_THAT(refusal([](v1::Open& open) {
+                open.mutable_model()
+                    ->mutable_disturbance()
+                    ->mutable_b()
+                    ->add_rows()
+                    ->mutable_values()
+                    ->Resize(30000, 1);
+              }),
+              HasSubstr("is 1 by 30000; the limit is 256"));
+  for (const int count : {300, 9000}) {
+    EXPECT_THAT(refusal([&](v1::Open& open) {
+                  while (open.controller().guide_size() < count)
+                    open.mutable_controller()->add_guide("y + 1");
+                }),
+                HasSubstr(fmt::format("guide: has {} entries; the limit is", count)));
+  }
+}
+
+TEST_F(Wire, StreamsAndTheirMemoryAreLimitedOverAllClients) {
+  std::deque<Lockstep> streams;
+  while (streams.size() < 256) streams.emplace_back(connection_, "pendulum");
+  EXPECT_THAT([&] { Lockstep(connection_, "pendulum"); },
+              ::testing::ThrowsMessage<ServerError>(HasSubstr("limit of 256 streams")));
+  streams.clear();
+  ASSERT_TRUE(Eventually([&] { return OpenStreams() == 0; }));
+  // Each holds 4,096 times 7 delays of 1,000 ticks, which is 219 MiB.
+  auto open = Parse<v1::Open>(
+      "plants: 4096 model { sample_time: 1 outputs { name: 'y' } nonlinear { states { name: 'y' "
+      "change: '-y' } } }");
+  for (const std::string& name : NumberedNames("u", 7)) {
+    open.mutable_model()->add_inputs()->set_name(name);
+    *open.mutable_model()->add_effects() = Parse<v1::Effects>("delay: 1000 name: '" + name + "'");
+  }
+  while (streams.size() < 4) streams.emplace_back(connection_, open);
+  EXPECT_THAT(RefusalOf([&] { Lockstep(connection_, open); }),
+              HasSubstr("over all of a server's streams"));
+  streams.pop_back();
+  EXPECT_TRUE(
+      Eventually([&] { return RefusalOf([&] { Lockstep(connection_, open); }) == "accepted"; }));
+}
+
+TEST_F(Wire, ExplorationReachesTheEndsOfAnyRangeAndNoFurther) {
+  for (const auto& [model, input, low, high] : {std::tuple("flexible-link", "voltage", -10.0, 10.0),
+                                                std::tuple("turbojet", "fuel", 0.15, 1.3)}) {
+    Lockstep plant(connection_,
+                   Parse<v1::Open>(fmt::format("model {{ base: '{}' }} controller {{ actions {{ "
+                                               "name: '{}' }} }} task {{ duration: 1 }}",
+                                               model, input)));
+    plant.Start(Parse<v1::Rollout>(fmt::format("seeds: 1 noise: 3 signals: '{}_command'", input)));
+    const auto [least, most] = std::ranges::minmax(plant.Finish().episodes(0).frames());
+    EXPECT_NEAR(least, low, 1e-12) << model;
+    EXPECT_NEAR(most, high, 1e-12) << model;
+  }
 }
 
 TEST_F(Wire, ARolloutThatIsTooLongIsRefusedAndAnAbandonedOneIsFreed) {

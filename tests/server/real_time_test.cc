@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <deque>
+#include <future>
 #include <set>
 #include <thread>
 
@@ -11,6 +12,7 @@
 #include "client/rig_control.h"
 #include "client/rigs.h"
 #include "core/file.h"
+#include "core/shared_library.h"
 #include "emulator/bench/card_file.h"
 #include "lab/logs/data_table.h"
 #include "tests/support/matchers.h"
@@ -91,11 +93,119 @@ TEST_F(RealTime, EverySignalThatEndsTheServerMakesTheCardSafeFirst) {
     busy.Start(Parse<v1::Rollout>("seeds: 1"));
     server.Signal(signal);
     server.Signal(signal);
-    EXPECT_EQ(server.Wait().status, 0);
+    EXPECT_EQ(server.Wait().status, 0);  // A shutdown that hangs ends by SIGALRM.
     EXPECT_TRUE(Safe());
     EXPECT_EQ(card_->Entries().back().event, CardState::Event::kClose);
     EXPECT_TRUE(Fails(client.Wait(), 1, "lost the server at " + server.address()));
   }
+}
+
+TEST_F(RealTime, AnExceptionInOneRigsTickMakesEveryCardSafe) {
+  const auto rig = [&](const std::string& name, const std::string& library) {
+    return folder_.Write(
+        name + ".toml",
+        fmt::format("base = 'link-emulated'\nname = '{}'\nquanser = {{ identifier = '{}', library "
+                    "= '{}', watchdog = 10 }}",
+                    name, folder_ / (library == "emulator" ? "card" : "other"), library));
+  };
+  server_.emplace(Arguments{rig("link-emulated", "emulator"),
+                            rig("other", BundledLibrary("throwing-driver")), "--set", kPatient},
+                  std::map<std::string, std::string>{{"THROW_IF_EXISTS", folder_ / "now"}});
+  Hold();
+  folder_.Write("now", "");
+  const Outcome outcome = server_->Wait();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("the driver threw"));
+  EXPECT_TRUE(Safe());
+  EXPECT_EQ(card_->Entries().back().event, CardState::Event::kClose);
+  EXPECT_EQ(CardFile(folder_ / "other")->Entries().back().event, CardState::Event::kClose);
+}
+
+TEST_F(RealTime, StopFailsForEveryClientIfTheCardCannotBeWritten) {
+  Serve();
+  Hold();
+  card_->writes_fail = 1;
+  EXPECT_THAT([&] { StopRig(Connect()); }, ThrowsMessage<ServerError>(HasSubstr("physical stop")));
+  EXPECT_TRUE(Fails(Command({"stop"}), 1, "could not be written to link-emulated"));
+}
+
+TEST_F(RealTime, AControllerThatStallsTripsTheRigAndItsBacklogIsLate) {
+  server_.emplace(Arguments{"link-emulated", "--set", "quanser.identifier=" + folder_ / "card",
+                            "--set", "quanser.watchdog=10", "--set",
+                            "safety={trip_ticks=100000, least_on_time=0}"});
+  RigControl control(
+      Connect(), "",
+      Parse<v1::Open>("controller { delay: 0.1 actions { name: 'voltage' reach: '0.2' } }"));
+  control.Begin(Parse<v1::Begin>("remote: true rollout { signals: 'theta' }"));
+  int64_t tick = 0;
+  while (card_->volts() == 0 || tick == 0)
+    control.Command(tick = control.NewestFrame().value().tick, std::array{1.0});
+  ASSERT_TRUE(Eventually([&] { return Status()["state"] == "tripped"; }));
+  for (int old = 1; old <= 20; ++old) control.Command(tick + old, std::array{1.0});
+  while (control.NewestFrame()) {
+  }
+  EXPECT_THAT(control.ended().reason(), HasSubstr("missed 10 commands"));
+  EXPECT_EQ(Status()["state"], "tripped");
+  EXPECT_TRUE(Safe());
+}
+
+TEST_F(RealTime, SwappedActorsReachTheTickInOrder) {
+  server_.emplace(Arguments{"link-sim", "--set", kPatient});
+  const auto actor = [](int64_t number) {
+    return fmt::format("dense {{ widths: [1, 1] parameters: [0, {}e-3] }}", number);
+  };
+  RigControl control(
+      Connect(), "",
+      Parse<v1::Open>(
+          "controller { observation: 'theta' actions { name: 'voltage' reach: '1' } }"));
+  control.Begin(
+      Parse<v1::Begin>("rollout { signals: ['weights', 'voltage'] actor {" + actor(1) + "} }"));
+  control.NextFrames();
+  for (int number = 2; number <= 100; ++number, std::this_thread::sleep_for(2ms))
+    ASSERT_EQ(control.Swap(Parse<v1::Actor>(actor(number))), number);
+  for (double weights = 0; weights < 100;) {
+    const v1::Frames frames = control.NextFrames().value();
+    for (int i = 0; i < frames.values_size(); i += 2) {
+      ASSERT_LE(std::exchange(weights, frames.values(i)), frames.values(i));
+      ASSERT_NEAR(frames.values(i + 1), std::tanh(weights / 1000), 1e-7);
+    }
+  }
+}
+
+// Each of the first takes minutes to answer.
+TEST_F(RealTime, ClientsWithCostlyPlantsHoldUpNeitherAStopNorAnotherClient) {
+  Serve();
+  Hold();
+  const auto costly = Parse<v1::Open>(
+      R"(plants: 4096 controller { period: 10 actions { name: 'u' reach: '1' } } model { sample_time: 1
+      inputs { name: 'u' } outputs { name: 'y' } nonlinear { substeps: 1000 states { name: 'y' change: 'sin(u) - tanh(y)' } } })");
+  const Connection connection = Connect();
+  std::vector<std::future<void>> steps(24);
+  for (std::future<void>& step : steps)
+    step = std::async(std::launch::async,
+                      [&] { Lockstep(connection, costly).Step(std::vector(4096, 1.0)); });
+  EXPECT_TRUE(Eventually([&] { return Connect().description().open_streams() == 24; }));
+  std::this_thread::sleep_for(500ms);
+  EXPECT_EQ(Lockstep(Connect(), "pendulum").Step(std::array{0.0}).observations_size(), 2);
+  EXPECT_EQ(Command({"stop"}).Json()["rigs"][0]["fault"], "stop was requested");
+  for (const std::future<void>& step : steps)
+    EXPECT_EQ(step.wait_for(0s), std::future_status::timeout);
+  server_->Signal(SIGTERM);
+  EXPECT_EQ(server_->Wait().status, 0);
+}
+
+TEST_F(RealTime, WatchersThatComeAndGoLeaveNothingBehind) {
+  server_.emplace(Arguments{"link-sim"});
+  const auto descriptors = [&] {
+    return std::ranges::distance(
+        std::filesystem::directory_iterator(fmt::format("/proc/{}/fd", server_->pid())));
+  };
+  const auto before = descriptors();
+  for (int i = 0; i < 50; ++i) RigWatch(Connect(), "", {"theta"}).Next();
+  EXPECT_TRUE(Eventually([&] { return descriptors() <= before; }));
+  EXPECT_EQ(Status()["watchers"], 0);
+  EXPECT_THAT(RefusalOf([&] { RigWatch(Connect(), "", {std::string(300, 'x')}).Next(); }),
+              HasSubstr("over 256 characters"));
 }
 
 TEST_F(RealTime, TheCardsWatchdogCoversAKilledOrFrozenServer) {
@@ -211,6 +321,9 @@ TEST_F(RealTime, WithoutPrivilegesACardIsRefusedAndASimulationWarns) {
   const auto simulation = serve({"link-sim"});
   ASSERT_TRUE(Eventually([&] { return !simulation->out().empty(); }));
   EXPECT_THAT(simulation->err(), HasSubstr("link-sim runs best-effort"));
+  const std::string banner = simulation->out();
+  const std::string address = banner.substr(13, banner.size() - 14);
+  EXPECT_TRUE(RigStatus(Connection({address})).rigs(0).best_effort());
 }
 
 TEST_F(RealTime, ATakenPortOrABadFileOpensNoCard) {

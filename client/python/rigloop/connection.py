@@ -117,6 +117,15 @@ class Connection:
         finally:
             call.cancel()
 
+    def require_fits(self, request: bytes) -> bytes:
+        limit = self.description.message_bytes_limit
+        if len(request) > limit:
+            raise InputError(
+                f"the request is {len(request)} bytes, but the server at {self.address} "
+                f"takes at most {limit}"
+            )
+        return request
+
     def error_of(self, call: Any) -> Error:
         """What to raise for a gRPC call that has ended."""
         return error_of_status(self.address, call.code(), call.details())

@@ -38,8 +38,9 @@ class Lockstep:
         else:
             request.open.CopyFrom(opening)
         request.open.plants = plants
+        sent = connection.require_fits(request.SerializeToString())
         self._exchange = Exchange(connection, "/rigloop.v1.Plants/Lockstep", patience)
-        reply = plants_pb2.LockstepReply.FromString(self._exchange.ask(request.SerializeToString()))
+        reply = plants_pb2.LockstepReply.FromString(self._exchange.ask(sent))
         if reply.HasField("refusal"):
             self.close()
             raise error_of_refusal(reply.refusal)

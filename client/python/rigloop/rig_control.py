@@ -116,7 +116,8 @@ class RigControl:
         self.close()
 
     def _send(self, **request: Any) -> None:
-        self._requests.put(rigs_pb2.ControlRequest(**request).SerializeToString())
+        encoded = rigs_pb2.ControlRequest(**request).SerializeToString()
+        self._requests.put(self._connection.require_fits(encoded))
 
     def _receive(self) -> rigs_pb2.ControlReply:
         while True:

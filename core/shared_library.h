@@ -1,16 +1,16 @@
 #pragma once
 
-#include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace rigloop {
 
-/// A vendor's library, loaded at run time so that building needs no SDK.
-class DriverLibrary {
+/// Code that is loaded at run time: a card's driver, a plug-in or the torch engine.
+class SharedLibrary {
  public:
-  /// Loads the first of `files` that exists. @throws std::runtime_error naming them all.
-  explicit DriverLibrary(const std::vector<std::string>& files);
+  /// Loads the first of `files` that exists. @throws std::runtime_error naming `what` and them.
+  SharedLibrary(const std::vector<std::string>& files, std::string_view what);
 
   /// Converts to a pointer to any function. @throws std::runtime_error if there is no such symbol.
   class Symbol {
@@ -31,7 +31,7 @@ class DriverLibrary {
   void* handle_ = nullptr;  // Never closed, since a driver may keep threads of its own.
 };
 
-/// `setting`, or the emulated card that ships with the server if that is "emulator".
-std::string LibraryFile(const std::string& setting, const std::string& api);
+/// The file of a library that is installed with this program.
+std::string BundledLibrary(std::string_view name);
 
 }  // namespace rigloop

@@ -1,11 +1,8 @@
-#include <ATen/Parallel.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/cuda.h>
 #include <torch/types.h>
 
-#include "agents/engines/network.h"
-#include "agents/engines/torch_device.h"
-#include "core/error.h"
+#include "agents/torch/module.h"
 
 namespace rigloop {
 namespace {
@@ -19,9 +16,7 @@ torch::Tensor View(std::span<const float> values, torch::IntArrayRef sizes) {
 
 class TorchNetwork final : public Network {
  public:
-  TorchNetwork(DenseShape shape, int batch) : shape_(std::move(shape)), batch_(batch) {
-    at::set_num_threads(1);  // More would make results depend on the cores.
-  }
+  TorchNetwork(DenseShape shape, int batch) : shape_(std::move(shape)), batch_(batch) {}
 
   std::span<const float> Forward(std::span<const float> parameters,
                                  std::span<const float> input) override {
@@ -67,10 +62,9 @@ class TorchNetwork final : public Network {
 
 }  // namespace
 
-void UseCuda() {
-  if (!torch::cuda::is_available())
-    Refuse("--device", "LibTorch finds no GPU; it needs one, its driver, and a build with CUDA");
-  torch_device = torch::kCUDA;
+bool UseCuda() {
+  if (torch::cuda::is_available()) torch_device = torch::kCUDA;
+  return torch_device == torch::kCUDA;
 }
 
 std::unique_ptr<Network> MakeTorchNetwork(const DenseShape& shape, int batch) {

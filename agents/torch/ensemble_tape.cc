@@ -1,8 +1,7 @@
-#include "agents/engines/torch_ensemble.h"
-
-#include <ATen/Parallel.h>
 #include <torch/csrc/autograd/autograd.h>
 #include <torch/types.h>
+
+#include "agents/torch/module.h"
 
 namespace rigloop {
 namespace {
@@ -36,20 +35,23 @@ class SetpointNetwork {
   std::vector<std::pair<torch::Tensor, torch::Tensor>> layers_;  // Weights and bias.
 };
 
-}  // namespace
+class TorchTape final : public EnsembleTape {
+ public:
+  TorchTape(const EnsembleShape& shape, std::span<const double> parameters,
+            const Eigen::MatrixXd& inputs);
 
-struct EnsembleTape::Graph {
-  torch::Tensor parameters, inputs, results;
+  Gradients Backward(const Eigen::MatrixXd& weights) const override;
+
+ private:
+  torch::Tensor parameters_, inputs_, results_;
 };
 
-EnsembleTape::EnsembleTape(const EnsembleShape& shape, std::span<const double> parameters,
-                           const Eigen::MatrixXd& inputs)
-    : graph_(std::make_unique<Graph>()) {
-  at::set_num_threads(1);  // More would make results depend on the cores.
+TorchTape::TorchTape(const EnsembleShape& shape, std::span<const double> parameters,
+                     const Eigen::MatrixXd& inputs) {
   const int64_t members = shape.members();
-  const torch::Tensor flat = graph_->parameters =
+  const torch::Tensor flat = parameters_ =
       TensorOf(parameters.data(), 1, std::ssize(parameters)).flatten().requires_grad_();
-  const torch::Tensor in = graph_->inputs =
+  const torch::Tensor in = inputs_ =
       TensorOf(inputs.data(), inputs.cols(), inputs.rows()).requires_grad_();
   const SetpointNetwork dynamic(shape.dynamic_network, flat.slice(0, shape.dynamic_offset()));
   const auto gains = flat.slice(0, shape.gains_offset()).view({3, members}).unbind();
@@ -70,20 +72,26 @@ EnsembleTape::EnsembleTape(const EnsembleShape& shape, std::span<const double> p
     setpoint = from_reference.add(moved.view({-1, members}), 1 - shape.mix);
   }
   const torch::Tensor decision = output.mean(1, true) / shape.output_limit;
-  graph_->results = shape.keep_memory ? torch::cat({decision, integral, previous}, 1) : decision;
+  results_ = shape.keep_memory ? torch::cat({decision, integral, previous}, 1) : decision;
 }
 
-EnsembleTape::~EnsembleTape() = default;
-
-EnsembleTape::Gradients EnsembleTape::Backward(const Eigen::MatrixXd& weights) const {
+EnsembleTape::Gradients TorchTape::Backward(const Eigen::MatrixXd& weights) const {
   const auto gradients =
-      torch::autograd::grad({graph_->results}, {graph_->inputs, graph_->parameters},
+      torch::autograd::grad({results_}, {inputs_, parameters_},
                             {TensorOf(weights.data(), weights.cols(), weights.rows())},
                             /*retain_graph=*/true);
   const torch::Tensor inputs = gradients[0].contiguous();
   const torch::Tensor parameters = gradients[1].contiguous();
   return {Eigen::Map<Eigen::MatrixXd>(inputs.data_ptr<double>(), inputs.size(1), inputs.size(0)),
           Eigen::Map<Eigen::VectorXd>(parameters.data_ptr<double>(), parameters.numel())};
+}
+
+}  // namespace
+
+std::unique_ptr<EnsembleTape> RecordEnsemble(const EnsembleShape& shape,
+                                             std::span<const double> parameters,
+                                             const Eigen::MatrixXd& inputs) {
+  return std::make_unique<TorchTape>(shape, parameters, inputs);
 }
 
 }  // namespace rigloop

@@ -1,4 +1,4 @@
-#include "server/devices/driver_library.h"
+#include "core/shared_library.h"
 
 #include <dlfcn.h>
 #include <fmt/ranges.h>
@@ -7,7 +7,7 @@
 
 namespace rigloop {
 
-DriverLibrary::DriverLibrary(const std::vector<std::string>& files) {
+SharedLibrary::SharedLibrary(const std::vector<std::string>& files, std::string_view what) {
   std::vector<std::string> errors;
   for (const std::string& file : files) {
     file_ = file;
@@ -15,23 +15,20 @@ DriverLibrary::DriverLibrary(const std::vector<std::string>& files) {
     if (handle_ != nullptr) return;
     errors.emplace_back(::dlerror());
   }
-  throw std::runtime_error(
-      fmt::format("cannot load the card's library; install it, or name it as `library` ({})",
-                  fmt::join(errors, "; ")));
+  throw std::runtime_error(fmt::format("cannot load {} ({})", what, fmt::join(errors, "; ")));
 }
 
-DriverLibrary::Symbol DriverLibrary::operator[](const char* name) const {
+SharedLibrary::Symbol SharedLibrary::operator[](const char* name) const {
   void* const address = ::dlsym(handle_, name);
   if (address == nullptr)
     throw std::runtime_error(fmt::format("{} has no function {}", file_, name));
   return Symbol(address);
 }
 
-std::string LibraryFile(const std::string& setting, const std::string& api) {
-  if (setting != "emulator") return setting;
+std::string BundledLibrary(std::string_view name) {
   const std::filesystem::path programs =
       std::filesystem::read_symlink("/proc/self/exe").parent_path();
-  return programs.parent_path() / "lib" / "rigloop" / fmt::format("lib{}-emulator.so", api);
+  return programs.parent_path() / "lib" / "rigloop" / fmt::format("lib{}.so", name);
 }
 
 }  // namespace rigloop

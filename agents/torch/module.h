@@ -1,0 +1,14 @@
+#pragma once
+
+#include "agents/engines/torch_engine.h"
+
+/// The parts of a TorchEngine.
+namespace rigloop {
+
+bool UseCuda();
+std::unique_ptr<Network> MakeTorchNetwork(const DenseShape& shape, int batch);
+std::unique_ptr<EnsembleTape> RecordEnsemble(const EnsembleShape& shape,
+                                             std::span<const double> parameters,
+                                             const Eigen::MatrixXd& inputs);
+
+}  // namespace rigloop

@@ -1,0 +1,86 @@
+// Whenever and however a trainer is cut short, what it has saved opens and resumes.
+#include <csignal>
+#include <thread>
+
+#include "core/file.h"
+#include "core/random.h"
+#include "lab/policy.h"
+#include "tests/support/matchers.h"
+
+namespace rigloop::testing {
+namespace {
+
+class Crash : public ::testing::Test {
+ protected:
+  Arguments Train(const std::string& out) const {
+    Arguments arguments{
+        "train",           "pendulum-td3", "--out",
+        folder_ / out,     "--json",       "--server",
+        server_.address(), "--set",        "learner={decisions=40000, checkpoint_every=0}",
+        "--set",           "trials=false"};
+    if (std::filesystem::exists(folder_ / (out + "/checkpoint.bin")))
+      arguments.emplace_back("--resume");
+    return arguments;
+  }
+
+  void ExpectItEndsAsAnUnbrokenRun() const {
+    for (const char* out : {"run", "unbroken"}) Rigloop(Train(out)).Json();
+    for (const std::string name : {"/policy.json", "/metrics.jsonl", "/experiment.toml"})
+      EXPECT_TRUE(ReadFile(folder_ / ("run" + name)) == ReadFile(folder_ / ("unbroken" + name)))
+          << name;
+  }
+
+  ServerProcess server_;
+  TempFolder folder_;
+};
+
+TEST_F(Crash, AHundredKillsAtRandomMomentsLoseNothing) {
+  Random random(7);
+  const std::string checkpoint = folder_ / "run/checkpoint.bin";
+  const std::string policy = folder_ / "run/policy.json";
+  for (int kill = 0; kill < 100; ++kill) {
+    std::error_code ignored;
+    const auto saved_at = [&] { return std::filesystem::last_write_time(checkpoint, ignored); };
+    const auto before = saved_at();
+    Process trainer("rigloop", Train("run"));
+    // It has read the checkpoint once it writes the next. Every fourth dies while it starts.
+    while (kill % 4 != 0 && saved_at() == before && trainer.err().empty())
+      std::this_thread::yield();
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(random.Uniform(0, kill % 4 == 1 ? 0.003 : 0.06)));
+    trainer.Signal(SIGKILL);
+    const Outcome outcome = trainer.Wait();
+    ASSERT_THAT(outcome.status, AnyOf(0, 128 + SIGKILL)) << outcome.err;
+    if (std::filesystem::exists(policy)) ReadPolicy(policy);
+  }
+  EXPECT_TRUE(ReadPolicy(policy).has_actor());
+  ExpectItEndsAsAnUnbrokenRun();
+}
+
+TEST_F(Crash, ADiskThatFillsLosesNothing) {
+  if (Process("unshare", {"-rm", "true"}).Wait().status != 0)
+    GTEST_SKIP() << "cannot mount a small disk";
+  std::filesystem::create_directories(folder_ / "disk");
+  std::filesystem::create_directories(folder_ / "run");
+  constexpr const char* kOnASmallDisk = R"(size=$0 disk=$1 run=$2; shift 2
+      mount -t tmpfs -o size=$size none "$disk" && cp -r "$run/." "$disk" || exit 9
+      "$@"; status=$?; cp -r "$disk/." "$run"; exit $status)";
+  for (const std::string size : {"300k", "620k", "900k", "1300k", "2000k"}) {
+    Arguments arguments{"-rm",
+                        "sh",
+                        "-c",
+                        kOnASmallDisk,
+                        size,
+                        folder_ / "disk",
+                        folder_ / "run",
+                        RIGLOOP_BIN_DIR "/rigloop"};
+    for (const std::string& word : Train("run"))
+      arguments.push_back(word == folder_ / "run" ? folder_ / "disk" : word);
+    EXPECT_TRUE(Fails(Process("unshare", arguments).Wait(), 1, "No space left on device")) << size;
+    EXPECT_TRUE(ReadPolicy(folder_ / "run").has_actor()) << size;
+  }
+  ExpectItEndsAsAnUnbrokenRun();
+}
+
+}  // namespace
+}  // namespace rigloop::testing

@@ -1,0 +1,169 @@
+#include "tests/fuzz/readers.h"
+
+#include <google/protobuf/util/json_util.h>
+
+#include <cmath>
+#include <fstream>
+
+#include "agents/trainer.h"
+#include "identification/logs/read_record.h"
+#include "lab/evaluation/trial.h"
+#include "lab/policy.h"
+#include "proto/model.h"
+#include "proto/rig.h"
+#include "proto/toml_writer.h"
+#include "server/rig/rig_requests.h"
+#include "server/rpc/lockstep_session.h"
+#include "tests/support/process.h"
+
+namespace rigloop::testing {
+namespace {
+
+std::string AsFile(const std::string& name, std::string_view bytes) {
+  static const TempFolder folder;
+  std::ofstream(folder / name, std::ios::binary) << bytes;
+  return folder / name;
+}
+
+void Require(bool holds, const char* claim) {
+  if (!holds) throw std::logic_error(claim);
+}
+
+/// A few plants for a few ticks, through every request of a stream.
+void Simulate(v1::Open open, const v1::Actor* actor) {
+  LockstepSession session;
+  v1::LockstepRequest request;
+  v1::LockstepReply reply;
+  open.set_plants(std::min(open.plants(), 2));
+  *request.mutable_open() = open;
+  session.Answer(request, reply);
+  if (reply.has_refusal()) Refuse(reply.refusal().key(), "{}", reply.refusal().reason());
+  const v1::Layout layout = reply.layout();
+  if (layout.period_ticks() > 100) return;
+  request.mutable_step()->mutable_decisions()->Resize(open.plants() * layout.actions(), 0.5);
+  for (int i = 0; i < 3; ++i) {
+    session.Answer(request, reply);
+    const auto finite = [](double value) { return std::isfinite(value); };
+    Require(std::ranges::all_of(reply.state().observations(), finite) &&
+                std::ranges::all_of(reply.state().rewards(), finite),
+            "a state is finite");
+  }
+  open.mutable_task()->set_duration(20 * layout.sample_time());
+  *request.mutable_open() = open;
+  session.Answer(request, reply);
+  request.mutable_rollout()->add_seeds(1);
+  request.mutable_rollout()->add_signals("reward");
+  request.mutable_rollout()->set_noise(0.1);
+  if (actor != nullptr) *request.mutable_rollout()->mutable_actor() = *actor;
+  session.Answer(request, reply);
+}
+
+void FeedModel(std::string_view bytes) {
+  v1::Open open;
+  LoadSettings(AsFile("model.toml", bytes), {}, *open.mutable_model());
+  Simulate(open, nullptr);
+  PlantOf(open.model()).model->Linearise();
+}
+
+void FeedExperiment(std::string_view bytes) {
+  const Experiment experiment = LoadExperiment(AsFile("experiment.toml", bytes), {});
+  const std::string written = ToToml(experiment.settings);
+  v1::Experiment again;
+  try {
+    LoadSettings(AsFile("again.toml", written), {}, again);
+  } catch (const InputError& error) {
+    throw std::logic_error(fmt::format("what was written is refused: {}", error.what()));
+  }
+  Require(ToToml(again) == written, "what is written reads back the same");
+  Simulate(OpenFor(experiment.settings, experiment.controller, {}), nullptr);
+}
+
+// It opens no device, since the bytes could name a real one.
+void FeedRig(std::string_view bytes) {
+  v1::Rig rig;
+  LoadRig(AsFile("rig.toml", bytes), {}, rig);
+  const RigConfig config(rig);
+}
+
+void FeedPolicy(std::string_view bytes) {
+  const v1::Policy policy = ReadPolicy(AsFile("policy.json", bytes));
+  Simulate(OpenFor(policy.experiment(), policy.controller(), {}),
+           policy.has_actor() ? &policy.actor() : nullptr);
+}
+
+void FeedCheckpoint(std::string_view bytes) {
+  static const Experiment experiment =
+      LoadExperiment(RIGLOOP_SOURCE_DIR "/tests/formats/v1/experiment.toml", {});
+  const auto resume = [&](const std::string& path) {
+    CheckpointReader reader(path);
+    MakeTrainer(experiment.settings, experiment.layout)->Resume(reader);
+  };
+  // A checksum would turn back every change to the head, so it is also tried with a true one.
+  const std::string path = AsFile("checkpoint.bin", bytes);
+  if (v1::Checkpoint head; head.ParseFromString(std::string(bytes)))
+    WriteCheckpoint(path, head, {});
+  resume(path);
+}
+
+void FeedLog(std::string_view bytes) {
+  std::vector<std::string> notes;
+  ReadRecord({.paths = {AsFile("log.csv", bytes)},
+              .inputs = {"2"},
+              .outputs = {"3"},
+              .longest_bridged_gap = 3},
+             notes);
+}
+
+void FeedExpression(std::string_view bytes) {
+  SignalTable table;
+  table.AddGroup({"x", "y", "time"});
+  std::array signals{0.75, -2.0, 0.0};
+  const Expression expression("", std::string(bytes), table);
+  const double direct = expression(signals);
+  const double stacked = expression.ToPostfix()(signals);
+  Require(direct == stacked || (std::isnan(direct) && std::isnan(stacked)),
+          "both forms of an expression agree");
+}
+
+// As JSON, which changes at random into far more requests than the wire's form does.
+void FeedRequest(std::string_view bytes) {
+  static const RigConfig config = [] {
+    v1::Rig rig;
+    LoadRig("link-sim", {}, rig);
+    return RigConfig(rig);
+  }();
+  static const RigFrame frame(config.ports);
+  v1::Open open;
+  if (!google::protobuf::util::JsonStringToMessage(std::string(bytes), &open).ok())
+    Refuse("", "is not a request");
+  try {
+    EpisodeForRig(config, frame, ProgramForRig(config, frame, open).program, {});
+  } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): lockstep may still take it.
+  }
+  Simulate(open, nullptr);
+}
+
+}  // namespace
+
+bool FeedReader(const std::string& reader, std::string_view bytes) {
+  static const std::map<std::string, void (*)(std::string_view)> readers{
+      {"model", FeedModel},           {"experiment", FeedExperiment}, {"rig", FeedRig},
+      {"policy", FeedPolicy},         {"checkpoint", FeedCheckpoint}, {"log", FeedLog},
+      {"expression", FeedExpression}, {"request", FeedRequest}};
+  try {
+    readers.at(reader)(bytes);
+  } catch (const InputError&) {
+    return false;
+  }
+  return true;
+}
+
+}  // namespace rigloop::testing
+
+// libFuzzer's entry. tests/campaign/fuzz runs it.
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  static const char* const reader = std::getenv("RIGLOOP_READER");
+  rigloop::testing::FeedReader(reader != nullptr ? reader : "",
+                               {reinterpret_cast<const char*>(data), size});
+  return 0;
+}

@@ -1,0 +1,1 @@
+rigloop_test(threads rigloop::server rigloop::emulator)
