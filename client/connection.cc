@@ -6,6 +6,7 @@
 #include "core/address.h"
 #include "core/credential_files.h"
 #include "core/limits.h"
+#include "proto/grpc_setup.h"
 #include "rigloop/v1/plants.grpc.pb.h"
 
 namespace rigloop {
@@ -66,6 +67,7 @@ void Greet(const ConnectionOptions& options, Connection::Channel& channel) {
 }  // namespace
 
 Connection::Connection(const ConnectionOptions& options) {
+  SkipDeadlockDetection();
   auto channel = std::make_shared<Channel>();
   channel->address = ParseAddress(options.address).Text();
   channel->grpc = grpc::CreateCustomChannel("dns:///" + channel->address, CredentialsFor(options),

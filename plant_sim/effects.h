@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <vector>
 
 #include "core/random.h"
@@ -23,7 +25,16 @@ class Effects {
   void Reset(Random& random, double value);
 
   /// Call once a tick. Does not allocate.
-  double Apply(double value, Random& random);
+  double Apply(double value, Random& random) {
+    if (!delayed_.empty()) {
+      std::swap(value, delayed_[oldest_]);
+      oldest_ = (oldest_ + 1) % delayed_.size();
+    }
+    value += offset_ - std::clamp(value, -dead_band_, dead_band_);
+    if (noise_ > 0) value += noise_ * random.Normal();
+    const double quantum = config_.quantisation;
+    return quantum > 0 ? quantum * std::floor(value / quantum + 0.5) : value;
+  }
 
  private:
   EffectsConfig config_;

@@ -1,5 +1,8 @@
 #include "plant_sim/linear_model.h"
 
+#include "core/small_product.h"
+#include "runtime/estimator.h"
+
 namespace rigloop {
 namespace {
 
@@ -25,6 +28,7 @@ struct LinearDescription {
   Ports ports;
   LinearModelConfig config;
   ParameterSet<LinearValues> parameters;
+  Vector output_offsets = OffsetsOf(ports.outputs);
 };
 
 /// The sampled model for one value of F. The columns of B are the inputs, then the disturbances.
@@ -53,7 +57,7 @@ class LinearModel final : public Model {
         dynamics_(std::make_shared<const SampledDynamics>(
             *description_, description_->parameters.nominal().uncertainty)),
         x_(Vector::Zero(dynamics_->sampled.states())),
-        u_(Vector::Zero(description_->ports.input_count())) {
+        u_(Vector::Zero(dynamics_->sampled.B.cols())) {
     if (!dynamics_->sampled.A.allFinite() || !dynamics_->sampled.B.allFinite()) {
       Refuse("state_space.A", "grows past the largest number within one sample; check its domain");
     }
@@ -62,7 +66,7 @@ class LinearModel final : public Model {
   std::unique_ptr<Model> Clone() const override { return std::make_unique<LinearModel>(*this); }
 
   void Reset(Random& random, std::optional<double> rest) override {
-    const auto& [ports, config, parameters] = *description_;
+    const auto& [ports, config, parameters, output_offsets] = *description_;
     const LinearValues values = parameters.Draw(random);
     disturbance_ = values.disturbance;
     if (values.uncertainty != dynamics_->uncertainty) {
@@ -81,36 +85,29 @@ class LinearModel final : public Model {
                *rest);
       }
       x_ = dynamics_->unit_rest->state * (*rest - tracked.offset);
-      u_ = dynamics_->unit_rest->input * (*rest - tracked.offset);
+      u_.head(ports.input_count()) = dynamics_->unit_rest->input * (*rest - tracked.offset);
     }
   }
 
   void RestingInputs(std::span<double> inputs) const override {
-    for (int i = 0; i < u_.size(); ++i) inputs[i] = u_[i] + description_->ports.inputs[i].offset;
+    for (int i = 0; i < std::ssize(inputs); ++i)
+      inputs[i] = u_[i] + description_->ports.inputs[i].offset;
   }
 
   void Step(std::span<const double> inputs, Random& random) override {
     const StateSpace& model = dynamics_->sampled;
-    StackVector next = model.A.lazyProduct(x_);
-    for (int i = 0; i < u_.size(); ++i) {
-      u_[i] = inputs[i] - description_->ports.inputs[i].offset;
-      next += model.B.col(i) * u_[i];
-    }
-    if (disturbance_ > 0) {
-      for (Eigen::Index i = u_.size(); i < model.B.cols(); ++i) {
-        next += model.B.col(i) * (disturbance_ * random.Normal());
-      }
-    }
-    x_ = next;
+    const int count = static_cast<int>(inputs.size());
+    for (int i = 0; i < count; ++i) u_[i] = inputs[i] - description_->ports.inputs[i].offset;
+    for (int i = count; i < u_.size() && disturbance_ > 0; ++i)
+      u_[i] = disturbance_ * random.Normal();
+    AddProducts(nullptr, model.A, x_.data(), model.B, u_.data(), x_.data());
   }
 
   // A sample is taken before the next input is written, so D acts on the input still held.
   void Measure(std::span<double> outputs) const override {
     const StateSpace& model = dynamics_->sampled;
-    for (int i = 0; i < model.C.rows(); ++i) {
-      outputs[i] =
-          model.C.row(i).dot(x_) + model.D.row(i).dot(u_) + description_->ports.outputs[i].offset;
-    }
+    AddProducts(description_->output_offsets.data(), model.C, x_.data(), model.D, u_.data(),
+                outputs.data());
   }
 
   std::span<double> State() override { return {x_.data(), static_cast<size_t>(x_.size())}; }
@@ -125,7 +122,7 @@ class LinearModel final : public Model {
   std::shared_ptr<const LinearDescription> description_;
   std::shared_ptr<const SampledDynamics> dynamics_;
   Vector x_;
-  Vector u_;
+  Vector u_;  // Then the disturbances.
   double disturbance_ = 0;
 };
 

@@ -119,7 +119,7 @@ void Controller::Observe(Signals signals) const {
     taken_.In(signals) = (commanded_sum_.In(signals) / ticks).cwiseMax(-1).cwiseMin(1);
     commanded_sum_.In(signals).setZero();
   } else {
-    taken_.In(signals) = latest_decision().In(signals);
+    for (int i = 0; i < taken_.size; ++i) signals[taken_.first + i] = signals[sent_.first + i];
   }
   signals[ticks_since_decision_] = 0;
   auto next = observation_.Span(signals).begin();
@@ -147,7 +147,7 @@ void Controller::Command(Signals signals) const {
   const double authority = signals[authority_];
   const bool hand_over = guidance_ == Guidance::kHandOver;
   const std::span<double> command = frame_.command.Span(signals);
-  std::ranges::copy(frame_.guide.Span(signals), command.begin());
+  frame_.command.In(signals) = frame_.guide.In(signals);
   for (int i = 0; i < decision_.size; ++i) {
     const Action& action = actions_[i];
     const double decision = signals[sent_.first + age * decision_.size + i];

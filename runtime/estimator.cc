@@ -1,5 +1,7 @@
 #include "runtime/estimator.h"
 
+#include "core/small_product.h"
+
 namespace rigloop {
 
 Vector OffsetsOf(const std::vector<Channel>& channels) {
@@ -28,17 +30,20 @@ void Estimator::Start(Signals signals) const {
 }
 
 void Estimator::Correct(Signals signals) const {
+  double* x = &signals[state_.first];
   const StackVector u = inputs_.In(signals) - input_offsets_;
-  const StackVector innovation = outputs_.In(signals) - output_offsets_ -
-                                 config_.model.C.lazyProduct(state_.In(signals)) -
-                                 config_.model.D.lazyProduct(u);
-  state_.In(signals).noalias() += config_.M.lazyProduct(innovation);
+  StackVector innovation(outputs_.size);
+  AddProducts(output_offsets_.data(), config_.model.C, x, config_.model.D, u.data(),
+              innovation.data());
+  for (int i = 0; i < outputs_.size; ++i)
+    innovation[i] = signals[outputs_.first + i] - innovation[i];
+  AddProducts(x, config_.M, innovation.data(), {}, nullptr, x);
 }
 
 void Estimator::Predict(Signals signals) const {
+  double* x = &signals[state_.first];
   const StackVector u = inputs_.In(signals) - input_offsets_;
-  const StackVector x = state_.In(signals);
-  state_.In(signals).noalias() = config_.model.A.lazyProduct(x) + config_.model.B.lazyProduct(u);
+  AddProducts(nullptr, config_.model.A, x, config_.model.B, u.data(), x);
 }
 
 }  // namespace rigloop

@@ -26,7 +26,7 @@ void Program::Start(Signals signals) const {
   task_.Start(signals);
 }
 
-bool Program::Sense(Signals signals) const {
+[[gnu::flatten]] bool Program::Sense(Signals signals) const {
   const double tick = signals[frame_.tick];
   bool deciding = tick >= signals[next_decision_];
   signals[frame_.deciding] = deciding ? 1 : 0;
@@ -69,9 +69,10 @@ void Program::Decide(Signals signals, const Actor* actor, const Exploration& exp
   controller_.Send(signals, decision);
 }
 
-void Program::Command(Signals signals) const {
+[[gnu::flatten]] void Program::Command(Signals signals) const {
   controller_.Command(signals);
-  if (!frame_.command.In(signals).allFinite()) {
+  if (!std::ranges::all_of(frame_.command.Span(signals),
+                           [](double value) { return std::isfinite(value); })) {
     task_.RequireUsable(signals, frame_.command);
     return;  // The previous input stays.
   }
@@ -80,7 +81,7 @@ void Program::Command(Signals signals) const {
   }
 }
 
-void Program::Advance(Signals signals) const {
+[[gnu::flatten]] void Program::Advance(Signals signals) const {
   controller_.Advance(signals);
   signals[frame_.time] = ++signals[frame_.tick] * ports_.sample_time_s;
 }

@@ -14,6 +14,7 @@
 
 #include "core/error.h"
 #include "core/file.h"
+#include "core/process.h"
 
 namespace rigloop {
 namespace {
@@ -98,7 +99,6 @@ void TrainOnRay(const std::vector<SweepRun*>& runs, const RayCluster& cluster,
                 const SweepHooks& hooks) {
   if (runs.empty()) return;
   static constexpr std::array<std::pair<const char*, const char*>, 1> kDriver{{
-#include "core/process.h"
 #include "ray_driver.inc"
   }};
   const bool is_path = cluster.python.find('/') != std::string::npos;

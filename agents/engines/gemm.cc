@@ -2,8 +2,9 @@
 
 #include <cblas.h>
 
-#include <Eigen/Core>
 #include <algorithm>
+
+#include "agents/engines/kernels.h"
 
 #ifdef RIGLOOP_XSMM
 #include <libxsmm.h>
@@ -57,6 +58,11 @@ bool Gemm::Compile() {
     if (transposed_a_) packed_a_.resize(static_cast<size_t>(m_) * k_);
     whole_ = Dispatch(m_, n_, k_, transposed_b_ ? n_ : k_, m_, false, transposed_b_);
     return whole_ != nullptr;
+  }
+  if (transposed_a_ && 4 * n_ <= std::min(m_, k_)) {
+    flipped_ = std::make_unique<Gemm>(n_, m_, k_, Transposed::kA);
+    flipped_c_.resize(static_cast<size_t>(m_) * n_);
+    return true;
   }
   packed_a_.resize(size_t{kBlockRows} * kBlockDepth);
   if (transposed_b_) packed_b_.resize(static_cast<size_t>(n_) * k_);
@@ -117,13 +123,13 @@ bool Gemm::Compile() { return false; }
 
 void Gemm::operator()(const float* A, const float* B, float* C) {
   // A product's kernels fill their vectors down a column, which here holds one number.
-  if (m_ == 1 && !transposed_b_) {
-    using Eigen::Map;
-    Map<Eigen::VectorXf>(C, n_).noalias() =
-        Map<const Eigen::MatrixXf>(B, k_, n_).transpose() * Map<const Eigen::VectorXf>(A, k_);
-    return;
-  }
+  if (m_ == 1 && !transposed_b_ && k_ % kernels::kDotLanes == 0)
+    return kernels::Dots({A, static_cast<size_t>(k_)}, B, {C, static_cast<size_t>(n_)});
 #ifdef RIGLOOP_XSMM
+  if (flipped_ != nullptr) {
+    (*flipped_)(B, A, flipped_c_.data());
+    return libxsmm_otrans(C, flipped_c_.data(), sizeof(float), n_, m_, n_, m_);
+  }
   if (blocks_[0] != nullptr) return RunInPanels(A, B, C);
   if (whole_ != nullptr) {
     if (transposed_a_) libxsmm_otrans(packed_a_.data(), A, sizeof(float), k_, m_, k_, m_);

@@ -1,8 +1,9 @@
 #pragma once
 
 #include <array>
+#include <memory>
 
-#include "agents/engines/network.h"
+#include "agents/engines/floats.h"
 
 namespace rigloop {
 
@@ -30,6 +31,9 @@ class Gemm {
   /// k.
   std::array<Kernel, 16> blocks_{};
   Floats packed_a_, packed_b_;
+  /// Computes C' = B' A instead, where that transposes far less.
+  std::unique_ptr<Gemm> flipped_;
+  Floats flipped_c_;
 };
 
 }  // namespace rigloop

@@ -60,6 +60,22 @@ RIGLOOP_VECTORISED void SumSamples(std::span<const float> values, std::span<floa
       });
 }
 
+RIGLOOP_VECTORISED void Dots(std::span<const float> weights, const float* samples,
+                             std::span<float> results) {
+  using Lanes [[gnu::vector_size(4 * kDotLanes), gnu::aligned(4), gnu::may_alias]] = float;
+  const size_t size = weights.size() / kDotLanes;
+  const auto* w = reinterpret_cast<const Lanes*>(weights.data());
+  const auto* x = reinterpret_cast<const Lanes*>(samples);
+  for (float& result : results) {
+    Lanes sum{};
+#pragma GCC unroll 8
+    for (size_t i = 0; i < size; ++i) sum += w[i] * *x++;
+    sum += __builtin_shufflevector(sum, sum, 4, 5, 6, 7, 0, 1, 2, 3);
+    sum += __builtin_shufflevector(sum, sum, 2, 3, 0, 1, 6, 7, 4, 5);
+    result = sum[0] + sum[1];
+  }
+}
+
 RIGLOOP_VECTORISED void Adam(const AdamStep& step, std::span<const float> gradient,
                              std::span<float> mean, std::span<float> square,
                              std::span<float> parameters) {

@@ -14,6 +14,11 @@ void MaskByRelu(std::span<float> gradient, std::span<const float> output);
 /// Overwrites `sum` with the sum of the samples of `values`.
 void SumSamples(std::span<const float> values, std::span<float> sum);
 
+/// Overwrites `results` with each sample's product with `weights`, whose size must be a multiple of
+/// kDotLanes.
+void Dots(std::span<const float> weights, const float* samples, std::span<float> results);
+constexpr int kDotLanes = 8;
+
 struct AdamStep {
   float gradient_scale;
   float rate;     // With the corrections for both moments' bias.

@@ -1,16 +1,12 @@
 #pragma once
 
-#include <boost/align/aligned_allocator.hpp>
 #include <memory>
 #include <span>
-#include <vector>
 
+#include "agents/engines/floats.h"
 #include "core/dense_network.h"
 
 namespace rigloop {
-
-/// Aligned for the widest vector instructions.
-using Floats = std::vector<float, boost::alignment::aligned_allocator<float, 64>>;
 
 /// A differentiable function of a fixed number of samples, which lie one after another in memory.
 /// It owns no parameters, so one object serves a network and its target.

@@ -16,13 +16,20 @@ constexpr int kOrdersWithoutGain = 2;
 constexpr int kDelayStates = 96;  // Over all the inputs.
 /// Of an output's deviation. Smaller errors are rounding, and no reason for another state.
 constexpr double kExact = 1e-6;
-/// A real mode that decays by less than e to this power over the record may be an integrator.
+/// A mode that decays by less than e to this power over the record, and turns by less than so many
+/// radians, may be an integrator.
 constexpr double kSlowestDecay = 3;
-constexpr double kGrowthEvidence = 2;  // A ratio of errors.
+constexpr double kSlowestTurn = 10;
+constexpr double kFaintestDecay = 0.5;  // The same, for a mode to count as damped.
+constexpr double kStrongEvidence = 5;   // A ratio of errors.
 constexpr int kScreeningIterations = 8;
 constexpr int kFullIterations = 40;
 
 bool Before(const Candidate& a, const Candidate& b) { return a.loss() < b.loss(); }
+
+bool IsFarBetter(const Candidate& a, const Candidate& b) {
+  return (kStrongEvidence * a.rms.array() <= b.rms.array()).any();
+}
 
 bool IsExact(const Candidate& candidate) { return candidate.rms.maxCoeff() <= kExact; }
 
@@ -166,7 +173,19 @@ Candidate StructureSearch::Adopt(Candidate candidate) {
   return Refined(Scored(candidate.filter, candidate.delays, drives), kFullIterations);
 }
 
+Eigen::Index StructureSearch::LastingModes(const Candidate& candidate) const {
+  const Modes modes(candidate.filter.Matrices().A);
+  const Eigen::ArrayXd decay = (1 - modes.poles.array().abs()) * static_cast<double>(u_.cols());
+  return std::max<Eigen::Index>((decay < kFaintestDecay).count() - 1, 0);
+}
+
 bool StructureSearch::Beats(const Candidate& challenger, const Candidate& holder) const {
+  // Modes that never die away can fit any tone or drift that friction leaves in the errors.
+  if (focus_ == Focus::kSimulation) {
+    const Eigen::Index more = LastingModes(challenger) - LastingModes(holder);
+    if (more > 0 && !IsFarBetter(challenger, holder)) return false;
+    if (more < 0 && !IsFarBetter(holder, challenger)) return true;
+  }
   // Errors that follow each other are fewer than they look, and so justify fewer coefficients.
   const Vector counts = challenger.independent_samples.cwiseMin(holder.independent_samples);
   const auto criterion = [&](const Candidate& candidate) {
@@ -228,18 +247,28 @@ Candidate StructureSearch::WithoutNeedlessModes(Candidate best) {
 Candidate StructureSearch::WithExactIntegrator(Candidate best) {
   const StateSpace model = best.filter.Matrices();
   const Modes modes(model.A);
-  const bool near_one = std::any_of(modes.poles.begin(), modes.poles.end(), [&](auto pole) {
-    return pole.imag() == 0 && (1 - pole.real()) * static_cast<double>(u_.cols()) < kSlowestDecay;
+  const auto samples = static_cast<double>(u_.cols());
+  const auto slow = std::find_if(modes.poles.begin(), modes.poles.end(), [&](auto pole) {
+    return (1 - std::abs(pole)) * samples < kSlowestDecay &&
+           std::abs(std::arg(pole)) * samples < kSlowestTurn;
   });
-  if (!near_one || focus_ == Focus::kPrediction) return best;
-  Candidate pinned = FromModes(modes, model.C, best.delays, Drives(best.delays));
+  if (slow == modes.poles.end() || focus_ == Focus::kPrediction) return best;
+  const Matrix basis = modes.RealBasis();
+  Matrix A = Matrix(basis.inverse()) * model.A * basis;
+  const bool swings = slow->imag() != 0;
+  if (swings) {
+    const std::array pair{
+        slow - modes.poles.begin(),
+        std::find(modes.poles.begin(), modes.poles.end(), std::conj(*slow)) - modes.poles.begin()};
+    A(pair, pair) = Matrix{{1, 0}, {0, 1 - std::abs(1.0 - *slow)}};
+  }
+  Candidate pinned = FromModes(Modes(A), model.C * basis, best.delays, Drives(best.delays));
   pinned.filter.PinIntegrator();
   pinned = Adopt(pinned);
-  // Slow growth is far more often an integrator with friction or drift, so it needs strong
-  // evidence.
-  const bool grows = modes.poles.real().maxCoeff() > 1;
-  const bool close = (pinned.rms.array() < kGrowthEvidence * best.rms.array()).all();
-  return Beats(pinned, best) || (grows && close) ? pinned : best;
+  // Slow growth, or a swing that barely repeats, is far more often an integrator with friction or
+  // drift, so it needs strong evidence.
+  const bool suspect = swings || modes.poles.real().maxCoeff() > 1;
+  return Beats(pinned, best) || (suspect && !IsFarBetter(best, pinned)) ? pinned : best;
 }
 
 Candidate StructureSearch::BestOfOrder(int order) {

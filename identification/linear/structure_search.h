@@ -69,6 +69,8 @@ class StructureSearch {
   Candidate WithBestDelays(Candidate best);
   Candidate WithoutNeedlessModes(Candidate best);
   Candidate WithExactIntegrator(Candidate best);
+  /// Those that do not decay over the record, less one for an integrator.
+  Eigen::Index LastingModes(const Candidate& candidate) const;
   bool Beats(const Candidate& challenger, const Candidate& holder) const;
 
   Samples u_;

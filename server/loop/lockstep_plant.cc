@@ -15,7 +15,7 @@ void LockstepPlant::Reset(uint64_t seed) {
   program_->Sense(signals_);
 }
 
-void LockstepPlant::Step(std::span<const double> decision) {
+[[gnu::flatten]] void LockstepPlant::Step(std::span<const double> decision) {
   program_->controller().Send(signals_, decision);
   do {
     Act();

@@ -10,6 +10,7 @@
 #include "core/error.h"
 #include "core/limits.h"
 #include "health.pb.h"
+#include "proto/grpc_setup.h"
 #include "proto/model.h"
 #include "server/rpc/access.h"
 #include "server/rpc/plants_service.h"
@@ -92,6 +93,7 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
   const auto credentials = options.credentials ? ServerCredentialsIn(*options.credentials)
                                                : grpc::InsecureServerCredentials();
 
+  SkipDeadlockDetection();
   grpc::EnableDefaultHealthCheckService(true);
   grpc::health::v1::HealthCheckRequest::descriptor();  // Links its schema in, for reflection.
   grpc::reflection::InitProtoReflectionServerBuilderPlugin();

@@ -25,6 +25,7 @@ TEST(Engines, FusedMatchesAutogradInValuesAndGradients) {
                                                      {{3, 50, 7, 33, 2}, 17},
                                                      {{9, 400, 300, 8}, 37},
                                                      {{20, 530, 270, 1}, 260},
+                                                     {{6, 520, 600, 1}, 70},
                                                      {{5, 3}, 2}}) {
     const DenseShape shape{widths};
     const Floats parameters = InitialParameters(shape, 1, random);

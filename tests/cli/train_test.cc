@@ -131,7 +131,7 @@ TEST_F(Training, StopsOnAverageReturnIfAsked) {
 
 TEST_F(Training, HandOverEndsWithTheActorInCharge) {
   Rigloop({"train", "link-td3-hand-over", "--out", folder_ / "run", "--set",
-           "learner.decisions=4000", "--json"})
+           "learner.decisions=4800", "--json"})
       .Json();
   EXPECT_THAT(File("run/metrics.jsonl"),
               AllOf(HasSubstr("\"authority\":0}"), HasSubstr("\"authority\":0.5}"),

@@ -34,6 +34,16 @@ TEST_F(IdentifyCommandTest, WritesAModelThatOtherCommandsTakeAndAReport) {
   EXPECT_TRUE(Fails(Run(log_), 2, "--overwrite"));
 }
 
+// Friction makes the hub wander, which a slow undamped swing would fit on the first half alone.
+TEST_F(IdentifyCommandTest, AHubThatDriftsIsAnIntegrator) {
+  const nlohmann::json result =
+      Run(RIGLOOP_SOURCE_DIR "/tests/identification/data/link_with_gaps.csv",
+          {"--output", "4", "--bridge", "250", "--json"})
+          .Json();
+  EXPECT_EQ(result["poles"][0], nlohmann::json({0.0, 0.0}));
+  EXPECT_GT(result["simulation_fit_pct"][0], 80);
+}
+
 TEST_F(IdentifyCommandTest, BadRequestsAreNamedAndWriteNothing) {
   std::string still;
   for (int k = 0; k < 200; ++k) still += fmt::format("{},1,{}\n", k * 0.1, k % 3);

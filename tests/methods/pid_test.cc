@@ -53,9 +53,9 @@ TEST(PidActor, EarnsTheKnownReturnsOnTheTurbojetInBothForms) {
 }
 
 TEST(PidActor, GradientMatchesDifferencesAndGainsStayPositive) {
-  v1::PidLearner settings;
-  *settings.mutable_scale() = ToProto(PidGains{2, 0.5, 1});
-  const auto design = PidActorDesign(settings, {.observations = 3, .actions = 1});
+  v1::Learner settings;
+  *settings.mutable_pid()->mutable_scale() = ToProto(PidGains{2, 0.5, 1});
+  const auto design = ActorDesignFor(settings, {.observations = 3, .actions = 1});
   const auto network = design->MakeNetwork(Engine::kFused, 2);
   const Floats weights{-0.3F, 0.4F, 0.2F};
   const Floats input{0.5F, -0.2F, 0.3F, 9, 9, 9};  // The second sample saturates.

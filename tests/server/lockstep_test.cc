@@ -132,9 +132,8 @@ TEST_F(Wire, CompressedRequestsAreRefused) {
 }
 
 TEST_F(Wire, SmallRequestsForVastWorkAreRefused) {
-  const std::string model =
-      "model { sample_time: 1 inputs { name: 'u' } outputs { name: 'y' } state_space { A { rows { "
-      "values: -1 } } B { rows { values: 1 } } C { rows { values: 1 } } } }";
+  const std::string model = R"(model { sample_time: 1 inputs { name: 'u' } outputs { name: 'y' }
+      state_space { domain: CONTINUOUS A { rows { values: -1 } } B { rows { values: 1 } } C { rows { values: 1 } } } })";
   const auto refusal = [&](const std::function<void(v1::Open&)>& change) {
     auto open = Parse<v1::Open>(model);
     change(open);

@@ -425,6 +425,7 @@ TEST_F(RealTime, ADeployedPolicyIsTunedLiveAndRefusedIfItDoesNotFit) {
       .Json();
   folder_.Write("cut.json", ReadFile(folder_ / "lqr.json").substr(0, 900));
   EXPECT_TRUE(Fails(Command({"tune", "k1=1"}), 1, "no deployed policy"));
+  EXPECT_TRUE(Fails(Command({"deploy", folder_ / "slow.json"}), 2, "sample time of 0.004 s"));
   Process deployed("rigloop", {"deploy", folder_ / "lqr.json", "--reference", "10deg", "--server",
                                server_->address()});
   const auto settles_at = [&](double angle) {
@@ -432,7 +433,7 @@ TEST_F(RealTime, ADeployedPolicyIsTunedLiveAndRefusedIfItDoesNotFit) {
         [&] { return std::abs(Status()["values"]["theta"].get<double>() - angle) < 0.004; });
   };
   EXPECT_TRUE(settles_at(0.1745));
-  EXPECT_TRUE(Fails(Command({"deploy", folder_ / "slow.json"}), 2, "sample time of 0.004 s"));
+  EXPECT_TRUE(Fails(Command({"deploy", folder_ / "slow.json"}), 1, "is held by"));
   EXPECT_TRUE(Fails(Command({"deploy", folder_ / "cut.json"}), 2, "not a whole JSON file"));
   EXPECT_EQ(Command({"tune", "reference=0.3", "k2=1.5"}).Json()["rigs"][0]["tunable"]["k2"], 1.5);
   EXPECT_TRUE(settles_at(0.3));

@@ -1,0 +1,1 @@
+"""Times what users call, beside a peer or a limit."""
