@@ -48,7 +48,9 @@ v1::Policy ReadPolicy(std::filesystem::path path) {
     const auto head = nlohmann::json::parse(text, keep_version);
     if (!head.contains("version") || !head["version"].is_number())
       Refuse("", "is not a policy: it has no version");
-    Within("version", [&] { RequireKnownVersion(head["version"].get<int64_t>()); });
+    Within("version", [&] {
+      RequireKnownVersion(std::llround(std::clamp(head["version"].get<double>(), -1e9, 1e9)));
+    });
     v1::Policy policy;
     const auto status = google::protobuf::util::JsonStringToMessage(text, &policy);
     if (!status.ok()) Refuse("", "is not a policy: {}", std::string(status.message()));

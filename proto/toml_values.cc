@@ -20,7 +20,7 @@ double AsNumber(const toml::node& node, const v1::Rule& rule) {
 
 template <typename Integer>
 Integer AsInteger(const toml::node& node, const v1::Rule& rule) {
-  if (const auto exact = node.value<Integer>(); exact && node.is_integer()) return *exact;
+  if (const auto exact = node.is_integer() ? node.value<Integer>() : std::nullopt) return *exact;
   const double value = AsNumber(node, rule);
   if (value != std::floor(value)) Refuse("", "is {:g}; it must be a whole number", value);
   if (!(std::abs(value) < static_cast<double>(std::numeric_limits<Integer>::max()))) {

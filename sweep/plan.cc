@@ -140,7 +140,7 @@ void AddSearch(const toml::table& file, SweepPlan& plan) {
 void ReadHead(const toml::table& file, const std::filesystem::path& path, SweepPlan& plan) {
   RequireKnownKeys(file, {"version", "experiment", "metric", "trial", "seeds", "samples",
                           "search_seed", "set", "grid", "search"});
-  if (file["version"].value<int>() != kFileVersion)
+  if (file["version"].value<double>() != kFileVersion)
     RefuseAt(file, "version", fmt::format("must be {}", kFileVersion));
   if (!file.contains("experiment")) RefuseAt(file, "experiment", "is missing");
   plan.experiment = Read<std::string>(file.at("experiment"), "experiment", "a name or a file");

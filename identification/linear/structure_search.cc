@@ -307,7 +307,17 @@ Candidate StructureSearch::Run() {
     if (Beats(tried_.back(), tried_[best])) best = tried_.size() - 1;
     if (IsExact(tried_[best]) || tried_.size() > best + kOrdersWithoutGain) break;
   }
-  return WithExactIntegrator(Refined(WithoutNeedlessModes(tried_[best]), kFullIterations));
+  const auto finished = [&](size_t index) {
+    return WithExactIntegrator(Refined(WithoutNeedlessModes(tried_[index]), kFullIterations));
+  };
+  Candidate result = finished(best);
+  // Refinement may have taken the damping from a mode, which must then earn its place again.
+  while (best > 0 && focus_ == Focus::kSimulation && LastingModes(result) > 0) {
+    Candidate simpler = finished(--best);
+    if (IsFarBetter(result, simpler)) break;
+    if (Beats(simpler, result)) result = std::move(simpler);
+  }
+  return result;
 }
 
 }  // namespace rigloop

@@ -159,11 +159,3 @@ bool FeedReader(const std::string& reader, std::string_view bytes) {
 }
 
 }  // namespace rigloop::testing
-
-// libFuzzer's entry. tests/campaign/fuzz runs it.
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  static const char* const reader = std::getenv("RIGLOOP_READER");
-  rigloop::testing::FeedReader(reader != nullptr ? reader : "",
-                               {reinterpret_cast<const char*>(data), size});
-  return 0;
-}

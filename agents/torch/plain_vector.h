@@ -1,5 +1,6 @@
-// For clang-tidy only. Clang instantiates a constexpr std::vector's members early, while LibTorch
-// 1.13's IValue is still incomplete, and fails. This declares std::vector without constexpr.
+// For Clang 14 and its clang-tidy. It instantiates a constexpr std::vector's members early, while
+// LibTorch 1.13's IValue is still incomplete, and fails. This declares std::vector without
+// constexpr.
 #include <memory>
 #include <string>
 
