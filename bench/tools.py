@@ -1,6 +1,7 @@
 """The other commands, each on a usual input and on one ten times as large or more."""
 
 import random
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -24,7 +25,10 @@ int main(void) {
 def starts() -> Iterator[Row]:
     with server("link-sim") as address:
         for command in "status", "stop":
-            slowest = max(rigloop(command, f"--server={address}").seconds for _ in range(10))
+            slowest = 0.0
+            for pause in 0, 0.1, 0.5, 1.01, 1.05:  # An idle server may be slower to answer.
+                time.sleep(pause)
+                slowest = max(slowest, rigloop(command, f"--server={address}").seconds)
             yield Row(f"`{command}`", f"{1e3 * slowest:.0f} ms", "command", "50 ms", 0.05 / slowest)
     for command in "list", "serve", "train", "identify":
         seconds = min(run(PROGRAM, command, "--help").seconds for _ in range(5))

@@ -71,5 +71,5 @@ def rows() -> Iterator[Row]:
         yield beside_gymnasium("Python, 1 pendulum, with TLS", env)
     yield beside_gymnasium("Python, 1 pendulum", make("pendulum-td3"))
     for plants in 256, 4096:
-        env = make_vec("pendulum-td3", num_envs=plants)
-        yield beside_gymnasium(f"Python, {plants:,} pendulums", env)
+        envs = make_vec("pendulum-td3", num_envs=plants)
+        yield beside_gymnasium(f"Python, {plants:,} pendulums", envs)

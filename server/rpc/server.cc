@@ -5,6 +5,7 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
+#include <condition_variable>
 
 #include "core/address.h"
 #include "core/error.h"
@@ -45,6 +46,23 @@ std::string WhyNotBound(const tcp::endpoint& endpoint) {
   }
 }
 
+/// After a second with nothing to do, each of gRPC's callback threads sleeps for 100 ms, and a stop
+/// would wait for it. So the server calls itself more often than that.
+std::jthread KeepAwake(grpc::Server& server) {
+  return std::jthread([channel = server.InProcessChannel({})](const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any sleep;
+    while (!sleep.wait_for(lock, stop, std::chrono::milliseconds(400),
+                           [&] { return stop.stop_requested(); })) {
+      grpc::ClientContext context;
+      context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(1));
+      v1::Description ignored;
+      (void)v1::Plants::Stub(channel).Describe(&context, {}, &ignored);
+    }
+  });
+}
+
 std::vector<RigConfig> CheckRigs(const std::vector<ServerOptions::Rig>& rigs) {
   std::vector<RigConfig> configs;
   std::set<std::string> names;
@@ -69,6 +87,7 @@ struct Server::Running {
     if (!started) opened.set_value({});
     for (const auto& runner : runners.get()) runner->RequestHalt();
     for (const auto& runner : runners.get()) runner->Halt();
+    waker = {};
     if (server != nullptr) server->Shutdown(std::chrono::system_clock::now());
   }
 
@@ -78,6 +97,7 @@ struct Server::Running {
   PlantsService plants;
   RigsService rigs{runners};
   std::unique_ptr<grpc::Server> server;
+  std::jthread waker;
 };
 
 Server::Server(const ServerOptions& options) : running_(std::make_unique<Running>()) {
@@ -118,6 +138,7 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
     throw std::runtime_error(
         fmt::format("cannot listen on {}: {}", bound.Text(), WhyNotBound(endpoint)));
   }
+  running_->waker = KeepAwake(*running_->server);
   bound.port = port;
   address_ = bound.Text();
 

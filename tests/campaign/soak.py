@@ -18,7 +18,9 @@ import numpy as np
 import rigloop
 
 PROGRAM = os.environ["RIGLOOP_PROGRAM"]
-WATCHER = "import rigloop, sys\nfor _ in rigloop.Connection(sys.argv[1]).watch(['theta'] * 64): pass"
+WATCHER = (
+    "import rigloop, sys\nfor _ in rigloop.Connection(sys.argv[1]).watch(['theta'] * 64): pass"
+)
 
 
 class Soak:
