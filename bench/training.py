@@ -22,7 +22,9 @@ def pendulum() -> Iterator[Row]:
     ours, theirs, returns = [], [], []
     for seed in SEEDS:
         ours.append(train("pendulum-td3", f"--seed={seed}").seconds)
-        returns.append(rigloop("evaluate", "run", "--episodes=1000").json()["return"])
+        returns.append(
+            rigloop("evaluate", "run", "--set=trials.swing-up.episodes=1000").json()["return"]
+        )
         if peer:
             theirs.append(run(peer, 20000, seed, env={"OPENBLAS_NUM_THREADS": "1"}).json())
     speed = Row("`pendulum-td3`, 20,000 steps", f"{figure(median(ours))} s", "run")

@@ -17,6 +17,11 @@ inline bool UseRealTimePriority(int priority) {
   return ::pthread_setschedparam(::pthread_self(), SCHED_FIFO, &parameters) == 0;
 }
 
+inline void UseOrdinaryPriority() {
+  const sched_param parameters{};
+  ::pthread_setschedparam(::pthread_self(), SCHED_OTHER, &parameters);
+}
+
 inline int UsableCores() {
   cpu_set_t cores;
   return ::sched_getaffinity(0, sizeof(cores), &cores) == 0 ? CPU_COUNT(&cores) : 1;

@@ -42,6 +42,20 @@ auto Dispatch(int m, int n, int k, int ldb, int ldc, bool accumulate, bool trans
   return libxsmm_smmdispatch(m, n, k, &m, &ldb, &ldc, &one, &beta, &flags, &prefetch);
 }
 
+/// In tiles, since libxsmm is several times slower on a large matrix than on its parts.
+void Transpose(float* to, const float* from, int rows, int columns, int from_stride,
+               int to_stride) {
+  const int tile = std::max(rows, columns) > 64 ? 32 : 64;
+  for (int column = 0; column < columns; column += tile) {
+    for (int row = 0; row < rows; row += tile) {
+      libxsmm_otrans(to + column + static_cast<size_t>(row) * to_stride,
+                     from + row + static_cast<size_t>(column) * from_stride, sizeof(float),
+                     std::min(tile, rows - row), std::min(tile, columns - column), from_stride,
+                     to_stride);
+    }
+  }
+}
+
 int LastBlock(int size, int block) { return (size - 1) % block + 1; }
 
 size_t BlockIndex(bool last_rows, bool last_columns, bool first_depth, bool last_depth) {
@@ -78,7 +92,7 @@ bool Gemm::Compile() {
 
 void Gemm::RunInPanels(const float* A, const float* B, float* C) {
   if (transposed_b_) {
-    libxsmm_otrans(packed_b_.data(), B, sizeof(float), n_, k_, n_, k_);
+    Transpose(packed_b_.data(), B, n_, k_, n_, k_);
     B = packed_b_.data();
   }
   const auto at = [](auto* matrix, int row, int column, int rows) {
@@ -92,7 +106,7 @@ void Gemm::RunInPanels(const float* A, const float* B, float* C) {
         const int rows = std::min(kPanelRows, m_ - row);
         float* panel = at(packed_a_.data(), 0, row - top, depth);
         if (transposed_a_) {
-          libxsmm_otrans(panel, at(A, front, row, k_), sizeof(float), depth, rows, k_, rows);
+          Transpose(panel, at(A, front, row, k_), depth, rows, k_, rows);
         } else {
           for (int i = 0; i < depth; ++i) {
             const float* from = at(A, row, front + i, m_);
@@ -128,11 +142,11 @@ void Gemm::operator()(const float* A, const float* B, float* C) {
 #ifdef RIGLOOP_XSMM
   if (flipped_ != nullptr) {
     (*flipped_)(B, A, flipped_c_.data());
-    return libxsmm_otrans(C, flipped_c_.data(), sizeof(float), n_, m_, n_, m_);
+    return Transpose(C, flipped_c_.data(), n_, m_, n_, m_);
   }
   if (blocks_[0] != nullptr) return RunInPanels(A, B, C);
   if (whole_ != nullptr) {
-    if (transposed_a_) libxsmm_otrans(packed_a_.data(), A, sizeof(float), k_, m_, k_, m_);
+    if (transposed_a_) Transpose(packed_a_.data(), A, k_, m_, k_, m_);
     return whole_(transposed_a_ ? packed_a_.data() : A, B, C);
   }
 #endif

@@ -10,6 +10,7 @@
 #include "core/address.h"
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/process.h"
 #include "health.pb.h"
 #include "proto/grpc_setup.h"
 #include "proto/model.h"
@@ -133,7 +134,12 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
   builder.RegisterService(&running_->rigs);
   int port = 0;
   builder.AddListeningPort(bound.Text(), credentials, &port);
-  running_->server = builder.BuildAndStart();
+  running_->server = std::async(std::launch::async, [&] {
+                       // gRPC's threads inherit this. They carry the rigs' commands, and do nothing
+                       // for long.
+                       if (!configs.empty()) UseRealTimePriority(1);
+                       return builder.BuildAndStart();
+                     }).get();
   if (running_->server == nullptr || port == 0) {
     throw std::runtime_error(
         fmt::format("cannot listen on {}: {}", bound.Text(), WhyNotBound(endpoint)));

@@ -7,6 +7,8 @@
 #include <thread>
 #include <vector>
 
+#include "core/process.h"
+
 namespace rigloop {
 
 /// A pool with a thread for each job that is under way, so that no job waits for a longer one.
@@ -14,7 +16,11 @@ class Workers {
  public:
   void Post(std::function<void()> job) {
     const std::scoped_lock lock(mutex_);
-    if (threads_.size() <= busy_) threads_.emplace_back([this] { context_.run(); });
+    if (threads_.size() <= busy_)
+      threads_.emplace_back([this] {
+        UseOrdinaryPriority();
+        context_.run();
+      });
     ++busy_;
     boost::asio::post(context_, [this, job = std::move(job)] {
       job();
