@@ -5,7 +5,6 @@
 #include "plant_sim/plant.h"
 #include "rigloop/v1/model.pb.h"
 #include "rigloop/v1/program.pb.h"
-#include "runtime/actor.h"
 
 namespace rigloop {
 
@@ -27,15 +26,5 @@ struct LoopScales {
   int episode_ticks = 0;
   double reach = 1;  // The share of each input's room that an actor may add.
 };
-
-struct TunedPid {
-  PidGains gains;
-  bool reverse = false;
-};
-
-/// The PID on the first input, from a coarse grid, that follows the step best and still settles at
-/// twice its gain.
-/// @throws InputError if none does.
-TunedPid TunePid(const Plant& plant, const LoopScales& scales);
 
 }  // namespace rigloop

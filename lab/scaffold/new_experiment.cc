@@ -8,7 +8,7 @@
 
 #include "core/error.h"
 #include "lab/design/controller_design.h"
-#include "lab/scaffold/loop_scales.h"
+#include "lab/scaffold/starting_pid.h"
 #include "lab/templates.h"
 #include "proto/model.h"
 
