@@ -65,15 +65,10 @@ TEST_F(Crash, ADiskThatFillsLosesNothing) {
   constexpr const char* kOnASmallDisk = R"(size=$0 disk=$1 run=$2; shift 2
       mount -t tmpfs -o size=$size none "$disk" && cp -r "$run/." "$disk" || exit 9
       "$@"; status=$?; cp -r "$disk/." "$run"; exit $status)";
+  const std::string program = RIGLOOP_BIN_DIR "/rigloop";
   for (const std::string size : {"620k", "900k", "1300k", "2000k"}) {
-    Arguments arguments{"-rm",
-                        "sh",
-                        "-c",
-                        kOnASmallDisk,
-                        size,
-                        folder_ / "disk",
-                        folder_ / "run",
-                        RIGLOOP_BIN_DIR "/rigloop"};
+    Arguments arguments{"-rm",           "sh",   "-c", kOnASmallDisk, size, folder_ / "disk",
+                        folder_ / "run", program};
     for (const std::string& word : Train("run"))
       arguments.push_back(word == folder_ / "run" ? folder_ / "disk" : word);
     EXPECT_TRUE(Fails(Process("unshare", arguments).Wait(), 1, "No space left on device")) << size;
