@@ -1,11 +1,12 @@
 // Rigs on the wall clock, through real processes. The exact counts are in tests/rig.
+#include "tests/server/real_time.h"
+
 #include <fmt/format.h>
 #include <unistd.h>
 
 #include <csignal>
 #include <deque>
 #include <future>
-#include <set>
 #include <thread>
 
 #include "client/lockstep.h"
@@ -13,9 +14,7 @@
 #include "client/rigs.h"
 #include "core/file.h"
 #include "core/shared_library.h"
-#include "emulator/bench/card_file.h"
 #include "lab/logs/data_table.h"
-#include "tests/support/matchers.h"
 #include "tests/support/messages.h"
 
 namespace rigloop::testing {
@@ -23,49 +22,6 @@ namespace {
 
 using namespace std::chrono_literals;
 using ::testing::ThrowsMessage;
-
-/// So that a busy machine cannot trip the rig.
-constexpr const char* kPatient =
-    "safety={trip_ticks=100000, trip_commands=100000, least_on_time=0}";
-
-class RealTime : public ::testing::Test {
- protected:
-  ServerProcess& Serve(const std::string& watchdog = "10") {
-    return server_.emplace(Arguments{"link-emulated", "--set",
-                                     "quanser.identifier=" + folder_ / "card", "--set", kPatient,
-                                     "--set", "quanser.watchdog=" + watchdog});
-  }
-  Connection Connect() const { return Connection({server_->address()}); }
-  Outcome Command(Arguments arguments) const {
-    arguments.insert(arguments.end(), {"--server", server_->address(), "--json"});
-    return Rigloop(arguments);
-  }
-  nlohmann::json Status() const { return Command({"status"}).Json()["rigs"][0]; }
-
-  /// Another process holds the rig at a voltage too small to move it.
-  Process& Hold() {
-    driver_.emplace("rigloop",
-                    Arguments{"record", "link-emulated", "--signal", "square", "--amplitude", "0.2",
-                              "--duration", "100", "--overwrite", "--out", folder_ / "held.csv",
-                              "--server", server_->address()});
-    EXPECT_TRUE(Eventually([&] { return std::abs(card_->volts()) == 0.2; })) << driver_->err();
-    return *driver_;
-  }
-  bool Safe() const { return card_->volts() == 0 && !card_->enabled(); }
-
-  Outcome Check(const Arguments& more = {}) const {
-    Arguments arguments{"check", "link-emulated", "--set", "quanser.identifier=" + folder_ / "card",
-                        "--set", kPatient,        "--set", "quanser.watchdog=10",
-                        "--json"};
-    arguments.insert(arguments.end(), more.begin(), more.end());
-    return Rigloop(arguments);
-  }
-
-  TempFolder folder_;
-  CardFile card_{folder_ / "card"};
-  std::optional<ServerProcess> server_;
-  std::optional<Process> driver_;
-};
 
 TEST_F(RealTime, AKilledOrFrozenClientLeavesTheRigSafeAndFreeAndItsRecordingReadable) {
   Serve();
@@ -336,83 +292,6 @@ TEST_F(RealTime, ATakenPortOrABadFileOpensNoCard) {
   EXPECT_TRUE(Fails(Rigloop({"serve", "link-emulated", bad, "--set", card, "--listen", "0"}), 2,
                     "bad.toml:3: safety.hold_commands"));
   EXPECT_EQ(card_->logged, 0);
-}
-
-TEST_F(RealTime, ReplayingARecordingsInputsInLockstepReproducesIt) {
-  const std::string path = folder_ / "run.csv";
-  Rigloop({"record", "flexible-link", "--set", kPatient, "--signal", "prbs", "--duration", "1",
-           "--out", path, "--json"})
-      .Json();
-  const DataTable table = ReadDataTable(path);
-  const auto column = [&](const char* name) {
-    return table.columns[table.Find(name).value()].values;
-  };
-  const std::vector<double> time = column("time");
-  const std::vector<double> voltage = column("voltage");
-  const std::vector<double> theta = column("theta");
-  EXPECT_EQ(std::set(voltage.begin(), voltage.end() - 1), (std::set{-2.0, 2.0}));
-  Serve();
-  Lockstep link(Connect(), "flexible-link");
-  for (size_t row = 1; row < time.size(); ++row) {
-    double replayed = 0;
-    for (int64_t tick = std::llround((time[row] - time[row - 1]) / 0.002); tick > 0; --tick)
-      replayed = link.Step({&voltage[row - 1], 1}).observations(0);
-    ASSERT_EQ(replayed, theta[row]) << row;
-  }
-  EXPECT_FALSE(std::filesystem::exists(path + ".incomplete"));
-}
-
-TEST_F(RealTime, AFullDiskLeavesWholeRowsMarkedIncomplete) {
-  Serve();
-  const std::string path = folder_ / "run.csv";
-  Process limited("prlimit", {"--fsize=20000", std::string(RIGLOOP_BIN_DIR) + "/rigloop", "record",
-                              "link-emulated", "--signal", "chirp", "--out", path, "--server",
-                              server_->address()});
-  EXPECT_TRUE(Fails(limited.Wait(), 1, "is incomplete"));
-  EXPECT_THAT(ReadFile(path), ::testing::EndsWith("\n"));
-  EXPECT_TRUE(std::filesystem::exists(path + ".incomplete"));
-  EXPECT_EQ(Status()["state"], "disarmed");
-}
-
-TEST_F(RealTime, TicksOnTheCardsOwnClock) {
-  const auto result =
-      Rigloop({"record", "link-emulated", "--set", "quanser.identifier=" + folder_ / "card",
-               "--set", "clock.card=true", "--set", kPatient, "--set", "quanser.watchdog=10",
-               "--signal", "multisine", "--duration", "1", "--out", folder_ / "run.csv", "--json"})
-          .Json();
-  EXPECT_GE(result["rows"].get<int>() + result["missing_ticks"].get<int>(), 501);
-  EXPECT_EQ(result["timing"]["lateness_us"]["max"], 0);
-}
-
-TEST_F(RealTime, CheckMeasuresASoundBench) {
-  card_->delay_s = 0.008;
-  const auto found = Check().Json();
-  EXPECT_NEAR(found["dead_band"]["forward"], 0.29, 0.06);
-  EXPECT_NEAR(found["dead_band"]["backward"], 0.29, 0.06);
-  EXPECT_NEAR(found["delay_s"], 0.008, 0.0041);
-  EXPECT_NEAR(found["outputs"]["alpha"]["offset"], 0.15 / 16.5, 2e-4);
-  EXPECT_LE(card_->peak_volts, 1);
-}
-
-TEST_F(RealTime, CheckFindsAReversedEncoderAndItsCorrectedFilePasses) {
-  card_->encoder_reversed = 1;
-  const Outcome outcome = Check({"--out", folder_ / "fixed.toml"});
-  EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, HasSubstr("theta moved the wrong way"));
-  EXPECT_EQ(Rigloop({"check", folder_ / "fixed.toml", "--json"}).Json()["ok"], true);
-}
-
-TEST_F(RealTime, CheckFindsADeadGauge) {
-  card_->gauge_dead = 1;
-  EXPECT_THAT(Check().err, HasSubstr("alpha did not respond"));
-}
-
-TEST_F(RealTime, CheckTellsADeadEncoderFromADisabledAmplifier) {
-  card_->encoder_frozen = 1;
-  EXPECT_THAT(Check().err, HasSubstr("theta did not respond"));
-  card_->encoder_frozen = 0;
-  card_->amplifier_off = 1;
-  EXPECT_THAT(Check().err, HasSubstr("the amplifier is off or disabled"));
 }
 
 TEST_F(RealTime, ADeployedPolicyIsTunedLiveAndRefusedIfItDoesNotFit) {
