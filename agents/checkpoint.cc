@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 #include "core/file.h"
-#include "proto/validation.h"
+#include "settings/validation.h"
 
 namespace rigloop {
 namespace {

@@ -3,14 +3,17 @@ rigloop_library(cli FROM common/
 
 # What the commands that talk to a server share.
 rigloop_library(cli_client FROM client/
-  PUBLIC rigloop::cli rigloop::lab)
+  PUBLIC rigloop::cli rigloop::experiments)
 
-rigloop_program(rigloop FROM rigloop/ LIBRARIES rigloop::cli_client rigloop::emulator)
+rigloop_program(rigloop FROM rigloop/
+  LIBRARIES rigloop::cli_client rigloop::emulator rigloop::export rigloop::lab_rig
+            rigloop::scaffold rigloop::scope rigloop::sweep)
 rigloop_program(rigloop-server FROM server/ LIBRARIES rigloop::cli rigloop::server)
 rigloop_program(rigloop-identify FROM identifier/ LIBRARIES rigloop::cli rigloop::identification)
 add_custom_target(programs DEPENDS rigloop rigloop-server rigloop-identify
                                    hil-emulator comedi-emulator)
 if(RIGLOOP_TRAINER)
-  rigloop_program(rigloop-train FROM trainer/ LIBRARIES rigloop::cli_client rigloop::agents)
+  rigloop_program(rigloop-train FROM trainer/
+    LIBRARIES rigloop::cli_client rigloop::agents rigloop::studies)
   add_dependencies(programs rigloop-train)
 endif()

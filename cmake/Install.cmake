@@ -25,7 +25,7 @@ endif()
 # Libraries from outside the system's folders, such as conda-forge's, must still be found.
 set_target_properties(rigloop rigloop-server ${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
 
-foreach(name client proto messages services runtime plant_sim core)
+foreach(name client proto messages services core)
   get_target_property(folders rigloop_${name} INTERFACE_INCLUDE_DIRECTORIES)
   if(NOT folders)
     set(folders "")

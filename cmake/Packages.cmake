@@ -23,7 +23,7 @@ set(CPACK_DEBIAN_TRAIN_PACKAGE_DEPENDS "rigloop ${same}")
 
 set(CPACK_DEBIAN_DEV_DESCRIPTION "The C++ client and the schemas, for find_package(rigloop).")
 string(JOIN ", " CPACK_DEBIAN_DEV_PACKAGE_DEPENDS
-  libboost1.81-dev libeigen3-dev libfmt-dev libgrpc++-dev libmuparser-dev libprotobuf-dev
-  libssl-dev libtomlplusplus-dev pkgconf protobuf-compiler-grpc)
+  libboost1.81-dev libeigen3-dev libfmt-dev libgrpc++-dev libprotobuf-dev
+  libssl-dev pkgconf protobuf-compiler-grpc)
 
 include(CPack)

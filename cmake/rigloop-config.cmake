@@ -1,12 +1,9 @@
 # find_package(rigloop) gives the target rigloop::client.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
-find_dependency(PkgConfig)
 find_dependency(Boost 1.81 CONFIG)
 find_dependency(Eigen3 CONFIG)
 find_dependency(fmt CONFIG)
-find_dependency(tomlplusplus CONFIG)
-pkg_check_modules(muparser REQUIRED QUIET IMPORTED_TARGET muparser)
 find_package(Protobuf CONFIG QUIET)
 if(NOT Protobuf_FOUND)
   find_dependency(Protobuf)

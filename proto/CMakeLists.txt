@@ -27,10 +27,7 @@ set_target_properties(rigloop_messages PROPERTIES UNITY_BUILD OFF)
 add_library(rigloop_services STATIC ${service_sources})
 target_link_libraries(rigloop_services PUBLIC rigloop_messages gRPC::grpc++)
 
-rigloop_library(proto
-  PUBLIC rigloop::runtime rigloop::plant_sim rigloop_messages
-  PRIVATE tomlplusplus::tomlplusplus)
-foreach(kind models experiments rigs)
-  file(GLOB files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/${kind}/*.toml)
-  rigloop_embed(rigloop_proto ${kind} ${files})
-endforeach()
+add_library(rigloop_proto INTERFACE)
+add_library(rigloop::proto ALIAS rigloop_proto)
+target_link_libraries(rigloop_proto INTERFACE rigloop_messages)
+rigloop_expose_folder(rigloop_proto INTERFACE)

@@ -2,4 +2,3 @@ rigloop_library(scope
   PUBLIC rigloop::client nlohmann_json::nlohmann_json)
 file(GLOB page CONFIGURE_DEPENDS page/*)
 rigloop_embed(rigloop_scope scope_page ${page})
-target_link_libraries(rigloop PRIVATE rigloop::scope)

@@ -1,5 +1,5 @@
 rigloop_library(server
-  PUBLIC rigloop::proto
+  PUBLIC rigloop::compile
   PRIVATE rigloop_services gRPC::grpc++_reflection OpenSSL::Crypto)
 
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -8,7 +8,7 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize")
 endif()
 
 rigloop_library(tests FROM support/
-  PUBLIC rigloop::client GTest::gmock_main nlohmann_json::nlohmann_json)
+  PUBLIC rigloop::client rigloop::compile GTest::gmock_main nlohmann_json::nlohmann_json)
 target_compile_definitions(rigloop_tests
   PRIVATE BOOST_PROCESS_USE_STD_FS
   PUBLIC RIGLOOP_BIN_DIR="${CMAKE_RUNTIME_OUTPUT_DIRECTORY}" RIGLOOP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "agents/engines/torch_engine.h"
-#include "proto/model.h"
-#include "proto/program.h"
+#include "compile/model.h"
+#include "compile/program.h"
 
 namespace rigloop {
 namespace {

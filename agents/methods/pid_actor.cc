@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "agents/methods/actor_design.h"
+#include "compile/program.h"
 #include "core/error.h"
-#include "proto/program.h"
 
 namespace rigloop {
 namespace {

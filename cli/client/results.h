@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/common/output.h"
-#include "lab/evaluation/comparison.h"
+#include "lab/experiments/comparison.h"
 
 /// How results are printed.
 namespace rigloop {

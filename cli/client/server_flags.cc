@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "client/rigs.h"
-#include "proto/rig.h"
+#include "settings/rig.h"
 
 namespace rigloop {
 

@@ -3,7 +3,7 @@
 #include "cli/client/results.h"
 #include "cli/common/command_line.h"
 #include "client/local_server.h"
-#include "lab/evaluation/plant_access.h"
+#include "lab/experiments/plant_access.h"
 
 namespace rigloop {
 

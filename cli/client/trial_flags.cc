@@ -1,10 +1,10 @@
 #include "cli/client/trial_flags.h"
 
-#include "lab/evaluation/trial.h"
-#include "proto/model.h"
-#include "proto/policy.h"
-#include "proto/validation.h"
-#include "proto/values.h"
+#include "compile/model.h"
+#include "compile/policy.h"
+#include "compile/values.h"
+#include "lab/experiments/trial.h"
+#include "settings/validation.h"
 
 namespace rigloop {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/common/command_line.h"
-#include "lab/experiment.h"
+#include "lab/experiments/experiment.h"
 
 namespace rigloop {
 

@@ -1,4 +1,4 @@
-#include "identification/identify.h"
+#include "lab/identification/identify.h"
 
 #include <fmt/ranges.h>
 
@@ -6,12 +6,12 @@
 
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
+#include "compile/model.h"
 #include "core/file.h"
-#include "identification/logs/read_record.h"
-#include "identification/report.h"
-#include "proto/model.h"
-#include "proto/settings.h"
-#include "proto/toml_writer.h"
+#include "lab/identification/logs/read_record.h"
+#include "lab/identification/report.h"
+#include "settings/settings.h"
+#include "settings/toml_writer.h"
 
 namespace rigloop {
 namespace {

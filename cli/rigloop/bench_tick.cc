@@ -6,7 +6,7 @@
 #include "core/dense_network.h"
 #include "core/process.h"
 #include "core/random.h"
-#include "lab/experiment.h"
+#include "lab/experiments/experiment.h"
 
 namespace rigloop {
 namespace {

@@ -6,8 +6,8 @@
 #include "client/lockstep.h"
 #include "core/limits.h"
 #include "core/stopwatch.h"
-#include "lab/evaluation/trial.h"
-#include "lab/experiment.h"
+#include "lab/experiments/experiment.h"
+#include "lab/experiments/trial.h"
 
 namespace rigloop {
 namespace {

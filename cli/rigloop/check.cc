@@ -7,8 +7,8 @@
 #include "cli/common/commands.h"
 #include "core/file.h"
 #include "lab/rig/bench_check.h"
-#include "proto/rig.h"
-#include "proto/toml_writer.h"
+#include "settings/rig.h"
+#include "settings/toml_writer.h"
 
 namespace rigloop {
 namespace {

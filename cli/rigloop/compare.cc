@@ -1,11 +1,11 @@
 #include "cli/client/server_flags.h"
 #include "cli/client/trial_flags.h"
 #include "cli/common/commands.h"
-#include "lab/policy.h"
-#include "lab/report/policy_report.h"
-#include "proto/model.h"
-#include "proto/policy.h"
-#include "proto/program.h"
+#include "compile/model.h"
+#include "compile/policy.h"
+#include "compile/program.h"
+#include "lab/experiments/policy.h"
+#include "lab/experiments/policy_report.h"
 
 namespace rigloop {
 namespace {

@@ -1,7 +1,7 @@
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "client/rig_control.h"
-#include "lab/policy.h"
+#include "lab/experiments/policy.h"
 #include "lab/rig/recording.h"
 
 namespace rigloop {

@@ -3,15 +3,15 @@
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
+#include "compile/model.h"
+#include "compile/values.h"
 #include "lab/design/actor_defaults.h"
 #include "lab/design/controller_design.h"
 #include "lab/design/hinf_design.h"
 #include "lab/design/step_experiment.h"
-#include "lab/design/weight_search.h"
-#include "lab/policy.h"
-#include "proto/model.h"
-#include "proto/validation.h"
-#include "proto/values.h"
+#include "lab/experiments/policy.h"
+#include "lab/experiments/weight_search.h"
+#include "settings/validation.h"
 
 namespace rigloop {
 namespace {

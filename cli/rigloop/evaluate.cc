@@ -2,7 +2,7 @@
 #include "cli/client/trial_flags.h"
 #include "cli/common/commands.h"
 #include "client/rigs.h"
-#include "lab/policy.h"
+#include "lab/experiments/policy.h"
 
 namespace rigloop {
 namespace {

@@ -2,8 +2,8 @@
 #include "cli/common/output.h"
 #include "client/local_server.h"
 #include "core/file.h"
+#include "lab/experiments/policy.h"
 #include "lab/export/c_export.h"
-#include "lab/policy.h"
 
 namespace rigloop {
 namespace {

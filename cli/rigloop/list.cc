@@ -1,9 +1,9 @@
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
-#include "proto/catalogue.h"
-#include "proto/settings.h"
 #include "rigloop/v1/experiment.pb.h"
 #include "rigloop/v1/rig.pb.h"
+#include "settings/catalogue.h"
+#include "settings/settings.h"
 
 namespace rigloop {
 namespace {

@@ -2,11 +2,11 @@
 
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
+#include "compile/model.h"
 #include "core/file.h"
 #include "lab/scaffold/new_experiment.h"
-#include "proto/catalogue.h"
-#include "proto/model.h"
-#include "proto/settings.h"
+#include "settings/catalogue.h"
+#include "settings/settings.h"
 
 namespace rigloop {
 namespace {

@@ -2,10 +2,10 @@
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "client/rig_control.h"
-#include "lab/policy.h"
+#include "compile/model.h"
+#include "lab/experiments/policy.h"
 #include "lab/rig/excitation.h"
 #include "lab/rig/recording.h"
-#include "proto/model.h"
 
 namespace rigloop {
 namespace {

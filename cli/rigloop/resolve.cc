@@ -1,9 +1,9 @@
 #include <google/protobuf/util/json_util.h>
 
 #include "cli/common/commands.h"
-#include "lab/evaluation/trial.h"
-#include "lab/experiment.h"
-#include "proto/catalogue.h"
+#include "lab/experiments/experiment.h"
+#include "lab/experiments/trial.h"
+#include "settings/catalogue.h"
 
 namespace rigloop {
 namespace {

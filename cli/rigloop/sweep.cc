@@ -7,9 +7,9 @@
 #include "core/file.h"
 #include "core/process.h"
 #include "core/stopwatch.h"
-#include "lab/run_folder.h"
-#include "sweep/executors.h"
-#include "sweep/ranking.h"
+#include "lab/experiments/run_folder.h"
+#include "lab/sweep/executors.h"
+#include "lab/sweep/ranking.h"
 
 namespace rigloop {
 namespace {

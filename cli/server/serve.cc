@@ -6,8 +6,8 @@
 
 #include "cli/common/commands.h"
 #include "plant_sim/plugin.h"
-#include "proto/rig.h"
 #include "server/rpc/server.h"
+#include "settings/rig.h"
 
 namespace rigloop {
 namespace {

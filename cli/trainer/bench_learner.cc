@@ -4,7 +4,7 @@
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "core/stopwatch.h"
-#include "lab/experiment.h"
+#include "lab/experiments/experiment.h"
 
 namespace rigloop {
 namespace {

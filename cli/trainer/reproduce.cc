@@ -7,8 +7,8 @@
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "core/process.h"
-#include "lab/evaluation/drifting_plant.h"
-#include "lab/reproduce/study_report.h"
+#include "lab/experiments/drifting_plant.h"
+#include "lab/studies/study_report.h"
 
 namespace rigloop {
 namespace {

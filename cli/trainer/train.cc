@@ -5,13 +5,13 @@
 #include "cli/client/progress_bar.h"
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
+#include "compile/policy.h"
 #include "core/file.h"
-#include "lab/evaluation/drifting_plant.h"
-#include "lab/policy.h"
-#include "lab/report/policy_report.h"
-#include "lab/run_folder.h"
-#include "proto/policy.h"
-#include "proto/toml_writer.h"
+#include "lab/experiments/drifting_plant.h"
+#include "lab/experiments/policy.h"
+#include "lab/experiments/policy_report.h"
+#include "lab/experiments/run_folder.h"
+#include "settings/toml_writer.h"
 
 namespace rigloop {
 namespace {

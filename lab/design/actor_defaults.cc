@@ -3,11 +3,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "compile/model.h"
+#include "compile/program.h"
+#include "compile/values.h"
 #include "core/error.h"
 #include "lab/design/controller_design.h"
-#include "proto/model.h"
-#include "proto/program.h"
-#include "proto/values.h"
 
 namespace rigloop {
 namespace {

@@ -1,8 +1,8 @@
 #include "lab/design/controller_design.h"
 
+#include "compile/values.h"
 #include "core/error.h"
 #include "lab/design/hinf_design.h"
-#include "proto/values.h"
 
 namespace rigloop {
 

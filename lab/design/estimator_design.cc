@@ -2,8 +2,8 @@
 #include <Eigen/QR>
 #include <cmath>
 
+#include "compile/values.h"
 #include "lab/design/controller_design.h"
-#include "proto/values.h"
 
 namespace rigloop {
 namespace {

@@ -4,9 +4,9 @@
 #include <cmath>
 #include <numbers>
 
+#include "compile/model.h"
+#include "compile/values.h"
 #include "core/error.h"
-#include "proto/model.h"
-#include "proto/values.h"
 
 namespace rigloop {
 namespace {

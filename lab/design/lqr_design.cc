@@ -1,7 +1,7 @@
+#include "compile/values.h"
 #include "control/lqr.h"
 #include "core/error.h"
 #include "lab/design/controller_design.h"
-#include "proto/values.h"
 
 namespace rigloop {
 

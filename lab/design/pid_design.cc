@@ -1,9 +1,9 @@
 #include <cmath>
 
+#include "compile/model.h"
 #include "control/pid_tuning.h"
 #include "core/error.h"
 #include "lab/design/controller_design.h"
-#include "proto/model.h"
 
 namespace rigloop {
 namespace {

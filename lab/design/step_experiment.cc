@@ -2,9 +2,9 @@
 
 #include <numbers>
 
+#include "compile/model.h"
+#include "compile/values.h"
 #include "core/error.h"
-#include "proto/model.h"
-#include "proto/values.h"
 
 namespace rigloop {
 

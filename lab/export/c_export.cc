@@ -1,8 +1,8 @@
 #include "lab/export/c_export.h"
 
+#include "compile/model.h"
+#include "compile/program.h"
 #include "lab/export/c_text.h"
-#include "proto/model.h"
-#include "proto/program.h"
 
 namespace rigloop {
 namespace {
@@ -44,14 +44,14 @@ class TickWriter {
   std::string EstimatorText() const {
     if (!config_.estimator) return "";
     const auto& [model, M, start] = *config_.estimator;
-    return FillTemplate("estimator.c", {{"STATES", CLiteral(model.states())},
-                                        {"OUTPUT_OFFSET", CArray(OffsetsOf(ports_.outputs))},
-                                        {"A", CMatrix(model.A)},
-                                        {"B", CMatrix(model.B)},
-                                        {"C", CMatrix(model.C)},
-                                        {"D", CMatrix(model.D)},
-                                        {"M", CMatrix(M)},
-                                        {"START", CMatrix(start)}});
+    return FillCTemplate("estimator.c", {{"STATES", CLiteral(model.states())},
+                                         {"OUTPUT_OFFSET", CArray(OffsetsOf(ports_.outputs))},
+                                         {"A", CMatrix(model.A)},
+                                         {"B", CMatrix(model.B)},
+                                         {"C", CMatrix(model.C)},
+                                         {"D", CMatrix(model.D)},
+                                         {"M", CMatrix(M)},
+                                         {"START", CMatrix(start)}});
   }
 
   std::string Start() {
@@ -204,9 +204,9 @@ std::map<std::string, std::string> ExportC(const v1::Policy& policy, const std::
   for (int slot = 0; slot < last.first + last.size; ++slot) {
     values["SLOTS"] += fmt::format("  {}_signal_{},\n", name, program.table().names()[slot]);
   }
-  return {{name + ".h", FillTemplate("controller.h", values)},
-          {name + ".c", FillTemplate("controller.c", values)},
-          {name + "_self_test.c", FillTemplate("self_test.c", values)}};
+  return {{name + ".h", FillCTemplate("controller.h", values)},
+          {name + ".c", FillCTemplate("controller.c", values)},
+          {name + "_self_test.c", FillCTemplate("self_test.c", values)}};
 }
 
 }  // namespace rigloop

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
-#include "lab/evaluation/plant_access.h"
-#include "lab/templates.h"
+#include "core/text_template.h"
+#include "lab/experiments/plant_access.h"
 #include "rigloop/v1/experiment.pb.h"
 
 namespace rigloop {

@@ -21,6 +21,13 @@ std::string LiteralOf(Real value, const char* suffix) {
 
 }  // namespace
 
+std::string FillCTemplate(const std::string& name, const TemplateValues& values) {
+  static const std::map<std::string_view, std::string_view> templates{
+#include "c_templates.inc"
+  };
+  return FillTemplate(templates.at(name + ".in"), values);
+}
+
 std::string CLiteral(double value) { return LiteralOf(value, ""); }
 std::string CLiteral(float value) { return LiteralOf(value, "f"); }
 

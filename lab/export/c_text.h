@@ -6,9 +6,13 @@
 
 #include "core/signals.h"
 #include "core/state_space.h"
+#include "core/text_template.h"
 
 /// Numbers, arrays and expressions as C99.
 namespace rigloop {
+
+/// The file NAME.in of this folder, filled in.
+std::string FillCTemplate(const std::string& name, const TemplateValues& values);
 
 /// Literals that read back as exactly the same value.
 std::string CLiteral(double value);

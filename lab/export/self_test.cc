@@ -1,10 +1,10 @@
 #include <cmath>
 
+#include "compile/model.h"
 #include "lab/design/controller_design.h"
-#include "lab/evaluation/trial.h"
+#include "lab/experiments/trial.h"
 #include "lab/export/c_export.h"
 #include "lab/export/c_text.h"
-#include "proto/model.h"
 
 namespace rigloop {
 namespace {

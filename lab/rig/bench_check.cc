@@ -4,9 +4,9 @@
 
 #include "client/rig_control.h"
 #include "client/rigs.h"
+#include "compile/model.h"
 #include "core/error.h"
 #include "core/quantity.h"
-#include "proto/model.h"
 
 namespace rigloop {
 namespace {

@@ -3,10 +3,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "compile/model.h"
 #include "core/error.h"
 #include "core/quantity.h"
 #include "lab/design/controller_design.h"
-#include "proto/model.h"
 
 namespace rigloop {
 namespace {

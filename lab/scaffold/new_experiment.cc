@@ -6,11 +6,11 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "compile/model.h"
 #include "core/error.h"
+#include "core/text_template.h"
 #include "lab/design/controller_design.h"
 #include "lab/scaffold/starting_pid.h"
-#include "lab/templates.h"
-#include "proto/model.h"
 
 namespace rigloop {
 namespace {
@@ -25,6 +25,14 @@ constexpr std::array kMethods{
     Method{"td3", "guided", "td3"},      Method{"ddpg", "guided", "ddpg"},
     Method{"pid-td3", "pid", "td3"},     Method{"pid-ddpg", "pid", "ddpg"},
     Method{"hinf-ddpg", "hinf", "ddpg"}, Method{"pid-ensemble", "ensemble", ""}};
+
+/// The file NAME.in of this folder, filled in.
+std::string FillSection(const std::string& name, const TemplateValues& values) {
+  static const std::map<std::string_view, std::string_view> templates{
+#include "experiment_templates.inc"
+  };
+  return FillTemplate(templates.at(name + ".in"), values);
+}
 
 std::string Brief(double value) { return fmt::format("{:.6g}", value); }
 
@@ -151,10 +159,10 @@ std::string NewExperiment(const v1::Model& model, const NewExperimentRequest& re
     values["REVERSE"] = reverse ? "true" : "false";
     values["INPUT_SCALE"] = Brief(reverse ? -scales.inputs[0] : scales.inputs[0]);
   }
-  values["CRITIC"] = family == "pid" ? FillTemplate("pid_critic.toml", values) : "";
-  values["NETWORK_LEARNER"] = FillTemplate("network_learner.toml", values);
-  values["METHOD"] = FillTemplate(family + ".toml", values);
-  return FillTemplate("experiment.toml", values);
+  values["CRITIC"] = family == "pid" ? FillSection("pid_critic.toml", values) : "";
+  values["NETWORK_LEARNER"] = FillSection("network_learner.toml", values);
+  values["METHOD"] = FillSection(family + ".toml", values);
+  return FillSection("experiment.toml", values);
 }
 
 }  // namespace rigloop

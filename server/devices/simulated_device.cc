@@ -1,9 +1,9 @@
 #include <utility>
 
+#include "compile/model.h"
 #include "core/error.h"
-#include "proto/model.h"
+#include "plant_sim/simulated_plant.h"
 #include "server/devices/device.h"
-#include "server/devices/simulated_plant.h"
 
 namespace rigloop {
 namespace {

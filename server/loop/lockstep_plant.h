@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "plant_sim/simulated_plant.h"
 #include "runtime/program.h"
-#include "server/devices/simulated_plant.h"
 
 namespace rigloop {
 

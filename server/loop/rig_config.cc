@@ -3,10 +3,10 @@
 #include <cmath>
 #include <set>
 
+#include "compile/model.h"
 #include "core/error.h"
 #include "core/quantity.h"
-#include "proto/fields.h"
-#include "proto/model.h"
+#include "settings/fields.h"
 
 namespace rigloop {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "proto/model.h"
-#include "proto/validation.h"
+#include "compile/model.h"
 #include "proto/wire.h"
+#include "settings/validation.h"
 
 namespace rigloop {
 

@@ -1,8 +1,8 @@
 #include "server/rig/rig.h"
 
-#include "proto/validation.h"
 #include "server/rig/requests.h"
 #include "server/rig/rig_requests.h"
+#include "settings/validation.h"
 
 namespace rigloop {
 namespace {

@@ -1,6 +1,6 @@
 // The half of Rig that follows the tick: frames, trips and the ends of episodes and leases.
+#include "compile/values.h"
 #include "core/file.h"
-#include "proto/values.h"
 #include "server/rig/rig.h"
 #include "server/rig/rig_requests.h"
 #include "server/rig/trip_report.h"

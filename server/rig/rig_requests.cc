@@ -2,15 +2,15 @@
 
 #include <cmath>
 
+#include "compile/model.h"
+#include "compile/policy.h"
+#include "compile/program.h"
+#include "compile/values.h"
 #include "core/stopwatch.h"
-#include "proto/model.h"
-#include "proto/policy.h"
-#include "proto/program.h"
-#include "proto/validation.h"
-#include "proto/values.h"
-#include "server/devices/simulated_plant.h"
+#include "plant_sim/simulated_plant.h"
 #include "server/rig/frame_selection.h"
 #include "server/rig/requests.h"
+#include "settings/validation.h"
 
 namespace rigloop {
 namespace {

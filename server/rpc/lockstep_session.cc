@@ -2,11 +2,11 @@
 
 #include <cmath>
 
+#include "compile/model.h"
+#include "compile/program.h"
 #include "core/stopwatch.h"
-#include "proto/model.h"
-#include "proto/program.h"
-#include "proto/validation.h"
 #include "server/rig/requests.h"
+#include "settings/validation.h"
 
 namespace rigloop {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <random>
 
-#include "proto/catalogue.h"
 #include "proto/wire.h"
 #include "server/rpc/lockstep_session.h"
+#include "settings/catalogue.h"
 
 namespace rigloop {
 namespace {

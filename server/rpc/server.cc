@@ -7,13 +7,13 @@
 #include <boost/asio/ip/tcp.hpp>
 #include <condition_variable>
 
+#include "compile/model.h"
 #include "core/address.h"
 #include "core/error.h"
 #include "core/limits.h"
 #include "core/process.h"
 #include "health.pb.h"
 #include "proto/grpc_setup.h"
-#include "proto/model.h"
 #include "server/rpc/access.h"
 #include "server/rpc/plants_service.h"
 #include "server/rpc/rigs_service.h"

@@ -5,9 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "proto/settings.h"
 #include "proto/wire.h"
 #include "rigloop/v1/rig.pb.h"
+#include "settings/settings.h"
 
 namespace rigloop {
 

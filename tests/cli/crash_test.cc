@@ -4,7 +4,7 @@
 
 #include "core/file.h"
 #include "core/random.h"
-#include "lab/policy.h"
+#include "lab/experiments/policy.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {

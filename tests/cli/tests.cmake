@@ -1,3 +1,3 @@
 if(RIGLOOP_TRAINER)
-  rigloop_test(cli rigloop::lab rigloop::emulator)
+  rigloop_test(cli rigloop::experiments rigloop::emulator)
 endif()

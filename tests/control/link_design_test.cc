@@ -1,9 +1,9 @@
 // Expected values are from SciPy (expm, solve_continuous_are, solve_discrete_are) on the paper's
 // model.
+#include "compile/model.h"
 #include "control/kalman.h"
 #include "control/lqr.h"
-#include "proto/model.h"
-#include "proto/settings.h"
+#include "settings/settings.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {

@@ -6,14 +6,14 @@
 #include <fstream>
 
 #include "agents/trainer.h"
-#include "identification/logs/read_record.h"
-#include "lab/evaluation/trial.h"
-#include "lab/policy.h"
-#include "proto/model.h"
-#include "proto/rig.h"
-#include "proto/toml_writer.h"
+#include "compile/model.h"
+#include "lab/experiments/policy.h"
+#include "lab/experiments/trial.h"
+#include "lab/identification/logs/read_record.h"
 #include "server/rig/rig_requests.h"
 #include "server/rpc/lockstep_session.h"
+#include "settings/rig.h"
+#include "settings/toml_writer.h"
 #include "tests/support/process.h"
 
 namespace rigloop::testing {

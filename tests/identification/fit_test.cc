@@ -1,10 +1,10 @@
 #include <numbers>
 
+#include "compile/model.h"
 #include "core/signals.h"
-#include "identification/identify.h"
-#include "identification/lags.h"
-#include "proto/model.h"
-#include "proto/settings.h"
+#include "lab/identification/identify.h"
+#include "lab/identification/lags.h"
+#include "settings/settings.h"
 #include "tests/support/matchers.h"
 #include "tests/support/random_system.h"
 

@@ -4,7 +4,7 @@
 #include <numbers>
 
 #include "core/file.h"
-#include "identification/logs/read_record.h"
+#include "lab/identification/logs/read_record.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {

@@ -4,8 +4,8 @@
 #include <Eigen/Eigenvalues>
 
 #include "client/lockstep.h"
+#include "compile/model.h"
 #include "lab/design/hinf_design.h"
-#include "proto/model.h"
 #include "tests/methods/support.h"
 
 namespace rigloop::testing {

@@ -2,10 +2,10 @@
 #include <sys/resource.h>
 
 #include "agents/methods/actor_design.h"
+#include "compile/model.h"
+#include "compile/program.h"
 #include "core/file.h"
-#include "lab/evaluation/drifting_plant.h"
-#include "proto/model.h"
-#include "proto/program.h"
+#include "lab/experiments/drifting_plant.h"
 #include "tests/methods/support.h"
 
 namespace rigloop::testing {

@@ -1,6 +1,6 @@
 #include "control/response.h"
 #include "core/file.h"
-#include "lab/reproduce/runs.h"
+#include "lab/studies/runs.h"
 #include "tests/methods/support.h"
 
 namespace rigloop::testing {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "client/connection.h"
-#include "lab/evaluation/trial.h"
-#include "lab/experiment.h"
+#include "lab/experiments/experiment.h"
+#include "lab/experiments/trial.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {

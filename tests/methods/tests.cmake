@@ -1,3 +1,3 @@
 if(RIGLOOP_TRAINER)
-  rigloop_test(methods rigloop::lab rigloop::agents)
+  rigloop_test(methods rigloop::studies rigloop::agents)
 endif()

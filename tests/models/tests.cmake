@@ -1,1 +1,1 @@
-rigloop_test(models rigloop::proto)
+rigloop_test(models rigloop::compile)

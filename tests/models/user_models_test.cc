@@ -1,10 +1,10 @@
 #include <cmath>
 
 #include "client/lockstep.h"
+#include "compile/model.h"
 #include "core/file.h"
-#include "proto/model.h"
-#include "proto/settings.h"
 #include "runtime/expression.h"
+#include "settings/settings.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {

@@ -1,9 +1,9 @@
 #include <cmath>
 #include <utility>
 
+#include "compile/model.h"
 #include "plant_sim/effects.h"
-#include "proto/model.h"
-#include "proto/settings.h"
+#include "settings/settings.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {

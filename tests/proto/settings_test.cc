@@ -1,15 +1,15 @@
-#include "proto/settings.h"
+#include "settings/settings.h"
 
 #include <google/protobuf/util/message_differencer.h>
 
 #include <boost/algorithm/string/replace.hpp>
 
+#include "compile/model.h"
 #include "core/file.h"
-#include "proto/catalogue.h"
-#include "proto/model.h"
-#include "proto/toml_writer.h"
 #include "rigloop/v1/experiment.pb.h"
 #include "rigloop/v1/rig.pb.h"
+#include "settings/catalogue.h"
+#include "settings/toml_writer.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {

@@ -5,8 +5,8 @@
 #include <filesystem>
 
 #include "emulator/bench/card_file.h"
-#include "proto/rig.h"
 #include "server/rig/rig.h"
+#include "settings/rig.h"
 #include "tests/support/matchers.h"
 #include "tests/support/messages.h"
 

@@ -7,8 +7,8 @@
 
 #include <thread>
 
-#include "lab/evaluation/trial.h"
-#include "lab/experiment.h"
+#include "lab/experiments/experiment.h"
+#include "lab/experiments/trial.h"
 #include "tests/rig/manual_rig.h"
 
 #ifndef RIGLOOP_SANITIZED  // A sanitizer has an allocator of its own, and makes system calls.

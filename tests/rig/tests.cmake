@@ -1,1 +1,1 @@
-rigloop_test(rig rigloop::server rigloop::emulator rigloop::lab)
+rigloop_test(rig rigloop::server rigloop::emulator rigloop::experiments)

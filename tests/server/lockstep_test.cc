@@ -11,8 +11,8 @@
 #include <thread>
 
 #include "core/signals.h"
-#include "lab/evaluation/trial.h"
-#include "lab/experiment.h"
+#include "lab/experiments/experiment.h"
+#include "lab/experiments/trial.h"
 #include "rigloop/v1/plants.grpc.pb.h"
 #include "tests/support/matchers.h"
 #include "tests/support/messages.h"

@@ -1,0 +1,2 @@
+rigloop_library(compile
+  PUBLIC rigloop::settings rigloop::runtime rigloop::plant_sim)

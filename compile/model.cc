@@ -1,0 +1,188 @@
+#include "compile/model.h"
+
+#include "compile/values.h"
+#include "core/quantity.h"
+#include "plant_sim/dead_time.h"
+#include "plant_sim/equations.h"
+#include "plant_sim/expression_model.h"
+#include "plant_sim/linear_model.h"
+#include "plant_sim/plugin.h"
+#include "plant_sim/transfer_function.h"
+#include "runtime/frame.h"
+#include "settings/catalogue.h"
+#include "settings/settings.h"
+
+namespace rigloop {
+namespace {
+
+std::vector<Channel> ChannelsOf(std::string_view key,
+                                const google::protobuf::RepeatedPtrField<v1::Channel>& messages,
+                                SignalTable& names) {
+  if (messages.size() > limits::kChannels) {
+    Refuse(key, "has {} entries; the limit is {}", messages.size(), limits::kChannels);
+  }
+  std::vector<Channel> channels;
+  for (const v1::Channel& message : messages) {
+    Within(IndexedKey(key, channels.size()), [&] {
+      Within("name", [&] {
+        RequireFreeName(message.name());
+        names.Add(message.name());
+      });
+      Channel channel{.name = message.name(), .unit = message.unit(), .offset = message.offset()};
+      if (message.has_min()) channel.min = message.min();
+      if (message.has_max()) channel.max = message.max();
+      if (channel.min >= channel.max) {
+        Refuse("max", "is {:g}; it must be above min, {:g}", channel.max, channel.min);
+      }
+      channels.push_back(channel);
+    });
+  }
+  return channels;
+}
+
+LinearModelConfig LinearConfigOf(const v1::Model& model) {
+  const v1::StateSpace& given = model.state_space();
+  LinearModelConfig config{
+      .state_space = {FromProto(given.domain()), FromProto(given.a()), FromProto(given.b()),
+                      FromProto(given.c()),
+                      given.has_d() ? FromProto(given.d())
+                                    : Matrix::Zero(model.outputs_size(), model.inputs_size())},
+      .output_coordinates = given.output_coordinates()};
+  for (const v1::Range& range : given.initial_state())
+    config.initial_state.push_back(FromProto(range));
+  if (model.has_disturbance()) config.disturbance = FromProto(model.disturbance().b());
+  if (model.has_uncertainty()) {
+    config.uncertainty = {FromProto(model.uncertainty().h()), FromProto(model.uncertainty().e())};
+  }
+  if (given.delay().empty()) return config;
+  if (config.disturbance || config.uncertainty || config.output_coordinates ||
+      !config.initial_state.empty()) {
+    Refuse("state_space.delay",
+           "cannot be combined with [disturbance], [uncertainty], output_coordinates or "
+           "initial_state");
+  }
+  config.state_space = Within("state_space", [&] {
+    RequireShapes(config.state_space, model.inputs_size(), model.outputs_size());
+    return WithDeadTime(config.state_space, ToVector(given.delay()), model.sample_time());
+  });
+  return config;
+}
+
+StateSpace TransferFunctionsOf(const v1::Model& model, const Ports& ports) {
+  const auto channel = [](const char* key, const std::vector<Channel>& all,
+                          const std::string& name) {
+    if (name.empty() && all.size() > 1) Refuse(key, "is needed, since the model has several");
+    return name.empty() ? 0 : RequireChannel(key, all, name);
+  };
+  std::vector<TransferFunction> entries;
+  for (const v1::TransferFunction& given : model.transfer_function()) {
+    entries.push_back(Within(IndexedKey("transfer_function", entries.size()), [&] {
+      return TransferFunction{FromProto(given.domain()),
+                              ToVector(given.numerator()),
+                              ToVector(given.denominator()),
+                              given.delay(),
+                              channel("input", ports.inputs, given.input()),
+                              channel("output", ports.outputs, given.output())};
+    }));
+  }
+  return Within("transfer_function", [&] { return Realise(entries, ports); });
+}
+
+ExpressionModelConfig ExpressionsOf(const v1::Nonlinear& given) {
+  ExpressionModelConfig config{.domain = FromProto(given.domain())};
+  if (given.has_substeps()) config.substeps = given.substeps();
+  for (const auto& signal : given.signals())
+    config.signals.push_back({signal.name(), signal.value()});
+  for (const auto& output : given.outputs())
+    config.outputs.push_back({output.name(), output.value()});
+  for (const auto& state : given.states()) {
+    config.states.push_back({state.name(), state.change()});
+    config.initial_state.push_back(FromProto(state.initial()));
+  }
+  return config;
+}
+
+std::unique_ptr<Model> DynamicsOf(const v1::Model& model, const Ports& ports) {
+  Parameters parameters;
+  for (const auto& parameter : model.parameters()) {
+    parameters[parameter.name()] = FromProto(parameter.value());
+  }
+  const std::array kinds{model.has_state_space(), !model.transfer_function().empty(),
+                         model.has_nonlinear(), model.has_equations(), model.has_plugin()};
+  if (std::ranges::count(kinds, true) != 1) {
+    Refuse("state_space",
+           "a model needs exactly one of [state_space], [transfer_function], [nonlinear], "
+           "`equations` and `plugin`");
+  }
+  if (model.has_state_space()) return MakeLinearModel(ports, LinearConfigOf(model), parameters);
+  if (model.has_disturbance() || model.has_uncertainty()) {
+    Refuse(model.has_disturbance() ? "disturbance" : "uncertainty", "needs a [state_space]");
+  }
+  if (!model.transfer_function().empty()) {
+    return MakeLinearModel(ports, {TransferFunctionsOf(model, ports)}, parameters);
+  }
+  if (model.has_nonlinear()) {
+    return MakeExpressionModel(ports, ExpressionsOf(model.nonlinear()), parameters);
+  }
+  if (model.has_plugin()) return MakePluginModel(model.plugin(), ports, parameters);
+  return MakeFromEquations(model.equations(), ports, parameters);
+}
+
+EffectsConfig EffectsOf(const v1::Effects& effects, double sample_time_s) {
+  return {
+      static_cast<int>(WholeTicks("delay", effects.delay(), sample_time_s, limits::kDelayTicks)),
+      FromProto(effects.dead_band()), FromProto(effects.offset()), FromProto(effects.noise()),
+      effects.quantisation()};
+}
+
+}  // namespace
+
+int RequireChannel(std::string_view key, const std::vector<Channel>& channels,
+                   const std::string& name) {
+  if (const auto index = IndexOf(channels, name)) return *index;
+  Refuse(key, "there is no such channel as '{}'; {}", name, Suggest(name, NamesOf(channels)));
+}
+
+Ports PortsOf(const v1::Model& model) {
+  SignalTable names;
+  [[maybe_unused]] const FrameLayout reserved(Ports{}, names);
+  Ports ports{model.sample_time(), ChannelsOf("inputs", model.inputs(), names),
+              ChannelsOf("outputs", model.outputs(), names)};
+  if (model.has_tracked())
+    ports.tracked = RequireChannel("tracked", ports.outputs, model.tracked());
+  if (model.has_tip()) RequireChannel("tip", ports.outputs, model.tip());
+  return ports;
+}
+
+Plant PlantOf(const v1::Model& model) {
+  Plant plant{PortsOf(model)};
+  const Ports& ports = plant.ports;
+  plant.model = DynamicsOf(model, ports);
+  std::vector<Channel> channels = ports.inputs;
+  channels.insert(channels.end(), ports.outputs.begin(), ports.outputs.end());
+  std::vector<EffectsConfig> all(channels.size());
+  for (const v1::Effects& effects : model.effects()) {
+    Within(JoinKeys("effects", effects.name()), [&] {
+      all[RequireChannel("", channels, effects.name())] = EffectsOf(effects, ports.sample_time_s);
+    });
+  }
+  plant.input_effects.assign(all.begin(), all.begin() + ports.input_count());
+  plant.output_effects.assign(all.begin() + ports.input_count(), all.end());
+  return plant;
+}
+
+v1::Model ResolveBuiltIn(const v1::Model& model) {
+  if (!model.has_base()) return model;
+  if (FindBuiltIn("model", model.base()) == nullptr) {
+    Refuse("base", "there is no built-in model '{}'; {}", model.base(),
+           Suggest(model.base(), BuiltInNames("model")));
+  }
+  std::vector<const Field*> set;
+  v1::Model::GetReflection()->ListFields(model, &set);
+  if (set.size() > 1) Refuse("base", "send either a built-in name alone or the whole model");
+  v1::Model resolved;
+  LoadSettings(model.base(), {}, resolved);
+  return resolved;
+}
+
+}  // namespace rigloop

@@ -1,0 +1,2 @@
+rigloop_library(design
+  PUBLIC rigloop::compile rigloop::control)

@@ -1,0 +1,2 @@
+rigloop_library(experiments
+  PUBLIC rigloop::client rigloop::design rigloop::logs rigloop::reports)

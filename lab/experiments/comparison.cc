@@ -1,0 +1,107 @@
+#include "lab/experiments/comparison.h"
+
+#include <fmt/ranges.h>
+
+#include "compile/model.h"
+#include "lab/design/controller_design.h"
+
+namespace rigloop {
+namespace {
+
+/// A step is judged on its own figures, and anything else on how it tracks.
+std::vector<FigureLabel> ShownFigures(const Figures& figures) {
+  std::vector<FigureLabel> shown;
+  for (const FigureLabel& label : kFigureLabels) {
+    const std::string_view name = label.name;
+    const bool tracking = name == "rms_error" || name == "peak_error" || name == "tip_swing";
+    if (figures.contains(label.name) && !(tracking && figures.contains("settling_s")))
+      shown.push_back(label);
+  }
+  return shown;
+}
+
+/// By more than 1 %.
+bool Beats(const std::string& figure, std::optional<double> rival, std::optional<double> ours) {
+  if (!rival || !ours) return rival.has_value();
+  return (figure == "return" ? *rival - *ours : *ours - *rival) > 0.01 * std::abs(*ours);
+}
+
+}  // namespace
+
+Table Comparison::ToTable() const {
+  const std::vector<FigureLabel> shown = ShownFigures(results.back().second.figures);
+  Table table{{trial.name()}};
+  for (const FigureLabel& label : shown) table.header.emplace_back(label.heading);
+  const auto add = [&](const std::string& name, const Figures& figures) {
+    std::vector<std::string>& row = table.rows.emplace_back(1, name);
+    for (const FigureLabel& label : shown) {
+      const auto found = figures.find(label.name);
+      row.push_back(found == figures.end() ? "" : FormatFigure(found->second));
+    }
+  };
+  for (const auto& [name, figures] : published) add(name, figures);
+  for (const auto& [name, result] : results) add(name, result.figures);
+  return table;
+}
+
+std::vector<std::string> Comparison::Verdicts() const {
+  std::vector<std::string> verdicts;
+  if (parameters_ignored)
+    verdicts.emplace_back("A rig keeps its own parameters, so this trial's were not applied.");
+  const auto& [our_name, ours] = results.back();
+  for (const auto& [name, result] : results) {
+    if (!result.failure.empty()) {
+      verdicts.push_back(fmt::format("{} failed: {}.", name, result.failure));
+      continue;
+    }
+    std::vector<std::string> wins;
+    for (const auto& [figure, heading] : ShownFigures(ours.figures)) {
+      const auto theirs = result.figures.find(figure);
+      if (theirs != result.figures.end() && Beats(figure, theirs->second, ours.figures.at(figure)))
+        wins.emplace_back(heading);
+    }
+    if (!wins.empty())
+      verdicts.push_back(
+          fmt::format("{} loses to {} on: {}.", our_name, name, fmt::join(wins, ", ")));
+  }
+  return verdicts;
+}
+
+std::vector<Contender> ContendersFor(const v1::Policy& policy, const v1::Experiment& experiment) {
+  std::vector<Contender> contenders;
+  if (policy.has_actor() && !policy.controller().guide().empty())
+    contenders.push_back({"guide", policy.controller()});
+  const Plant plant = PlantOf(experiment.model());
+  for (const v1::Baseline& baseline : experiment.baselines()) {
+    contenders.push_back({baseline.name(), DesignController(baseline.controller(), plant)});
+  }
+  contenders.push_back({policy.has_actor() ? "learned" : "policy", policy.controller()});
+  if (policy.has_actor()) contenders.back().actor = policy.actor();
+  return contenders;
+}
+
+Comparison Compare(const PlantAccess& plants, const v1::Experiment& experiment,
+                   const std::vector<Contender>& contenders, const v1::Trial& trial) {
+  Comparison comparison{trial};
+  comparison.parameters_ignored = plants.rig && !trial.parameters().empty();
+  for (const auto& [name, controller, actor] : contenders) {
+    comparison.results.emplace_back(
+        name, RunTrial(plants, experiment, controller, actor ? &*actor : nullptr, trial));
+  }
+  return comparison;
+}
+
+std::vector<Comparison> CompareOnAll(const PlantAccess& plants, const v1::Experiment& experiment,
+                                     const std::vector<Contender>& contenders) {
+  std::vector<Comparison> comparisons;
+  for (const v1::Trial& trial : TrialsOf(experiment)) {
+    comparisons.push_back(Compare(plants, experiment, contenders, trial));
+  }
+  for (const v1::Published& published : experiment.published()) {
+    Figures& figures = comparisons[0].published.emplace_back(published.name(), Figures()).second;
+    for (const v1::Parameter& figure : published.figures()) figures[figure.name()] = figure.value();
+  }
+  return comparisons;
+}
+
+}  // namespace rigloop

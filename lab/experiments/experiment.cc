@@ -1,0 +1,151 @@
+#include "lab/experiments/experiment.h"
+
+#include "compile/model.h"
+#include "compile/program.h"
+#include "compile/values.h"
+#include "lab/design/actor_defaults.h"
+#include "lab/design/controller_design.h"
+#include "lab/experiments/drifting_plant.h"
+#include "lab/experiments/trial.h"
+#include "lab/logs/data_table.h"
+#include "proto/wire.h"
+#include "settings/toml_writer.h"
+
+namespace rigloop {
+namespace {
+
+void FillLearnerDefaults(v1::Learner& learner) {
+  for (auto* hidden : {learner.mutable_actor_hidden(), learner.mutable_critic_hidden()}) {
+    if (hidden->empty()) hidden->Resize(2, 64);
+    if (hidden->size() > limits::kHiddenLayers) {
+      Refuse(hidden == &learner.actor_hidden() ? "actor_hidden" : "critic_hidden",
+             "has {} layers; the limit is {}", hidden->size(), limits::kHiddenLayers);
+    }
+  }
+}
+
+void Complete(v1::Experiment& settings, const Plant& plant) {
+  settings.set_version(kFileVersion);
+  for (int i = 0; i < settings.task().reference_size(); ++i) {
+    Within(IndexedKey("task.reference", i),
+           [&] { ReadReferenceFile(*settings.mutable_task()->mutable_reference(i)); });
+  }
+  for (v1::Trial& trial : *settings.mutable_trials()) {
+    if (!trial.has_reference()) continue;
+    Within("trials." + trial.name() + ".reference",
+           [&] { ReadReferenceFile(*trial.mutable_reference()); });
+  }
+  if (settings.has_learner()) {
+    Within("learner", [&] { FillLearnerDefaults(*settings.mutable_learner()); });
+    FillActorDefaults(settings, plant);
+  }
+  const auto fill_hinf = [&](v1::Controller& controller) {
+    if (!controller.has_hinf()) return;
+    FillHinfDefaults(settings.model(), settings.task(), *controller.mutable_hinf());
+  };
+  if (settings.has_controller()) fill_hinf(*settings.mutable_controller());
+  for (v1::Baseline& baseline : *settings.mutable_baselines()) {
+    fill_hinf(*baseline.mutable_controller());
+  }
+  FillDefaults(settings);
+}
+
+void Check(const v1::Open& open) {
+  const Plant plant = Within("model", [&] { return PlantOf(open.model()); });
+  ProgramOf(plant.ports, &open.controller(), open.task());
+  RequireRestingPoints(plant, open.task());
+}
+
+/// A trial's errors come with the keys of the task or model that it was merged into.
+void CheckTrial(const Experiment& experiment, const v1::Trial& trial) {
+  const auto& parameters = experiment.controller.parameters();
+  for (const v1::Parameter& offset : trial.offsets()) {
+    if (std::ranges::find(parameters, offset.name(), &v1::Parameter::name) == parameters.end()) {
+      Refuse(fmt::format("trials.{}.offsets.{}", trial.name(), offset.name()),
+             "is not a parameter of the controller");
+    }
+  }
+  try {
+    Check(OpenFor(experiment.settings, experiment.controller, trial));
+  } catch (const InputError& error) {
+    std::string key = error.key().substr(error.key().find('.') + 1);
+    if (key.starts_with("reference[0]")) key.erase(key.find('['), 3);
+    throw InputError(JoinKeys("trials." + trial.name(), key), error.reason());
+  }
+}
+
+void CheckDrift(const v1::Experiment& settings) {
+  for (const v1::Drift& drift : settings.drift()) {
+    for (int i = 0; i < drift.values_size(); ++i) {
+      const double fraction = i / std::max(drift.values_size() - 1.0, 1.0);
+      try {
+        PlantOf(OpenFor(settings, {}, DriftAt(settings, fraction)).model());
+      } catch (const InputError& error) {
+        throw InputError(
+            "drift" + error.key().substr(std::min(error.key().find('.'), error.key().size())),
+            error.reason());
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Experiment LoadExperiment(const std::string& name_or_path,
+                          const std::vector<std::string>& overrides) {
+  v1::Experiment settings;
+  SourceMap sources = LoadSettings(name_or_path, overrides, settings);
+  return PrepareExperiment(std::move(settings), std::move(sources));
+}
+
+Experiment PrepareExperiment(v1::Experiment given, SourceMap sources) {
+  Experiment experiment{.settings = std::move(given), .sources = std::move(sources)};
+  experiment.sources.Check([&] {
+    v1::Experiment& settings = experiment.settings;
+    const Plant plant = Within("model", [&] { return PlantOf(settings.model()); });
+    Complete(settings, plant);
+    experiment.controller =
+        Within("controller", [&] { return DesignController(settings.controller(), plant); });
+    experiment.layout =
+        LayoutOf(settings.model(), ProgramOf(plant.ports, &experiment.controller, settings.task()));
+    RequireRestingPoints(plant, settings.task());
+    if (!settings.task().has_duration())
+      Refuse("task.duration", "is missing; give the length of an episode");
+    CheckDrift(settings);
+    for (const v1::Trial& trial : settings.trials()) CheckTrial(experiment, trial);
+    for (const v1::Baseline& baseline : settings.baselines()) {
+      Within("baselines." + baseline.name(), [&] {
+        const auto designed =
+            Within("controller", [&] { return DesignController(baseline.controller(), plant); });
+        Check(OpenFor(settings, designed, {}));
+      });
+    }
+  });
+  return experiment;
+}
+
+void ReadReferenceFile(v1::Reference& reference) {
+  if (!reference.has_file()) return;
+  Within("file", [&] {
+    const DataTable table = ReadDataTable(reference.file());
+    const Column& times = table.columns[table.Find("time").value_or(table.Find("t").value_or(0))];
+    const Column* values =
+        &table.columns[&times == table.columns.data() ? table.columns.size() - 1 : 0];
+    if (const auto named = table.Find("reference")) {
+      values = &table.columns[*named];
+    } else if (table.columns.size() != 2) {
+      Refuse("", "{} has {} columns; give two, time and value, or name them `time` and `reference`",
+             table.source, table.columns.size());
+    }
+    const auto back = std::ranges::is_sorted_until(times.values);
+    if (back != times.values.end()) {
+      Refuse("", "{}: time goes backwards", table.PlaceOf(back - times.values.begin()));
+    }
+    reference.mutable_times()->Assign(times.values.begin(), times.values.end());
+    reference.mutable_values()->Assign(values->values.begin(), values->values.end());
+  });
+  reference.clear_file();
+  if (!reference.has_from()) *reference.mutable_from() = FixedRange(reference.values(0));
+}
+
+}  // namespace rigloop

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "rigloop/v1/experiment.pb.h"
+#include "rigloop/v1/plants.pb.h"
+#include "settings/settings.h"
+
+namespace rigloop {
+
+/// An experiment that has been checked in full, so that no mistake in it shows only after training.
+struct Experiment {
+  v1::Experiment settings;    // Self-contained, with every default filled in.
+  v1::Controller controller;  // Designed.
+  v1::Layout layout;
+  SourceMap sources;
+};
+
+/// @throws InputError with the file, line and key.
+Experiment LoadExperiment(const std::string& name_or_path,
+                          const std::vector<std::string>& overrides);
+/// The same for settings that did not come from TOML.
+Experiment PrepareExperiment(v1::Experiment given, SourceMap sources = {});
+
+/// Reads the table that a reference's `file` names into its lists.
+void ReadReferenceFile(v1::Reference& reference);
+
+}  // namespace rigloop

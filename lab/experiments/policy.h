@@ -1,0 +1,18 @@
+#pragma once
+
+#include <filesystem>
+
+#include "lab/experiments/experiment.h"
+
+namespace rigloop {
+
+/// `actor` is null for a classical controller.
+v1::Policy MakePolicy(const Experiment& experiment, const v1::Actor* actor);
+
+void WritePolicy(const std::filesystem::path& path, const v1::Policy& policy);
+
+/// `path` is a policy file, or the folder of a run.
+/// @throws InputError, naming the file, unless the policy is whole and passes its own checks.
+v1::Policy ReadPolicy(std::filesystem::path path);
+
+}  // namespace rigloop

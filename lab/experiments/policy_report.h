@@ -1,0 +1,19 @@
+#pragma once
+
+#include "lab/experiments/comparison.h"
+#include "lab/reports/page.h"
+
+namespace rigloop {
+
+/// The table, the verdicts, and each input and output over time.
+void AddComparison(Page& page, const v1::Model& model, const Comparison& comparison);
+
+/// The return of each episode with its running mean, Q0 beside what followed, and a PID actor's
+/// gains. For the ensemble, its loss.
+std::vector<Plot> LearningCurves(const v1::Checkpoint& progress);
+
+void WriteTrainingReport(const std::filesystem::path& path, const v1::Checkpoint& progress,
+                         const std::vector<Comparison>& comparisons,
+                         const std::vector<std::string>& notes);
+
+}  // namespace rigloop

@@ -1,0 +1,71 @@
+#include "lab/experiments/run_folder.h"
+
+#include <fcntl.h>
+#include <google/protobuf/util/json_util.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <array>
+#include <fstream>
+
+#include "core/error.h"
+#include "core/file.h"
+
+namespace rigloop {
+namespace {
+
+constexpr std::array kRunFiles{"checkpoint.bin", "policy.json", "experiment.toml", "metrics.jsonl",
+                               "report.html"};
+
+std::string MetricsLine(const v1::EpisodeRecord& record) {
+  std::string line;
+  (void)google::protobuf::util::MessageToJsonString(record, &line);
+  return line + '\n';
+}
+
+}  // namespace
+
+void RunFolder::RequireUsable(const std::filesystem::path& path, Use use) {
+  std::error_code ignored;
+  for (const char* name : kRunFiles) {
+    if (use != Use::kNew || !std::filesystem::exists(path / name, ignored)) continue;
+    Refuse("", "{} already holds {}; add --resume or --overwrite, or choose another folder",
+           path.string(), name);
+  }
+  if (use == Use::kResume && !std::filesystem::exists(path / kRunFiles[0], ignored)) {
+    Refuse("", "{} holds no checkpoint to resume", path.string());
+  }
+}
+
+RunFolder::RunFolder(std::filesystem::path path, Use use) : path_(std::move(path)) {
+  std::error_code error;
+  std::filesystem::create_directories(path_, error);
+  if (error) Refuse("", "cannot make the folder {}: {}", path_.string(), error.message());
+  lock_ = ::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  try {
+    if (::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
+      Refuse("", "another run is writing to {}", path_.string());
+    }
+    RequireUsable(path_, use);
+    for (const char* name : kRunFiles) {
+      if (use == Use::kOverwrite) std::filesystem::remove(path_ / name);
+    }
+  } catch (...) {
+    ::close(lock_);
+    throw;
+  }
+}
+
+RunFolder::~RunFolder() { ::close(lock_); }
+
+void RunFolder::WriteMetrics(const v1::Checkpoint& progress) const {
+  std::string text;
+  for (const v1::EpisodeRecord& record : progress.episodes()) text += MetricsLine(record);
+  WriteFile(path_ / "metrics.jsonl", text);
+}
+
+void RunFolder::AppendMetrics(const v1::EpisodeRecord& record) const {
+  std::ofstream(path_ / "metrics.jsonl", std::ios::app) << MetricsLine(record);
+}
+
+}  // namespace rigloop

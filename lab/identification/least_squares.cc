@@ -1,0 +1,106 @@
+#include "lab/identification/least_squares.h"
+
+#include <ceres/cost_function.h>
+#include <ceres/problem.h>
+#include <ceres/solver.h>
+#include <glog/logging.h>
+
+#include <Eigen/Cholesky>
+#include <cmath>
+
+namespace rigloop {
+namespace {
+
+constexpr Eigen::Index kRowsAtOnce = 128;
+
+/// The Cholesky factor of `gram` scaled to a unit diagonal, with the least ridge that allows one.
+struct ScaledCholesky {
+  explicit ScaledCholesky(const Matrix& gram) : scale(gram.diagonal().cwiseMax(1e-40).cwiseSqrt()) {
+    Matrix unit = scale.cwiseInverse().asDiagonal() * gram * scale.cwiseInverse().asDiagonal();
+    for (int exponent = -14; exponent < 0; ++exponent) {
+      unit.diagonal().setConstant(1 + std::pow(10.0, exponent));
+      if (factor.compute(unit).info() == Eigen::Success) break;
+    }
+  }
+
+  Vector scale;
+  Eigen::LLT<Matrix> factor;
+};
+
+/// Shows Ceres a square root of the normal equations in place of the residuals. It has the same
+/// cost, gradient and curvature, in one more row than there are parameters.
+class CompressedCost final : public ceres::CostFunction {
+ public:
+  CompressedCost(const Objective& objective, int size) : objective_(objective), size_(size) {
+    set_num_residuals(size + 1);
+    mutable_parameter_block_sizes()->push_back(size);
+  }
+
+  bool Evaluate(double const* const* blocks, double* residuals, double** jacobians) const override {
+    const Vector parameters = Eigen::Map<const Vector>(blocks[0], size_);
+    Eigen::Map<Vector> compressed(residuals, size_ + 1);
+    if (jacobians == nullptr || jacobians[0] == nullptr) {
+      compressed.setZero();
+      compressed[size_] = std::sqrt(objective_(parameters, nullptr));
+      return compressed.allFinite();
+    }
+    NormalEquations equations(size_);
+    if (!std::isfinite(objective_(parameters, &equations))) return false;
+    const ScaledCholesky cholesky(equations.Sum());
+    const Matrix root = cholesky.scale.asDiagonal() * Matrix(cholesky.factor.matrixL());
+    compressed = root.row(size_);
+    Eigen::Map<Matrix>(jacobians[0], size_, size_ + 1) = root.topRows(size_);  // Row-major there.
+    return root.allFinite();
+  }
+
+ private:
+  const Objective& objective_;
+  int size_;
+};
+
+}  // namespace
+
+NormalEquations::NormalEquations(Eigen::Index parameters)
+    : sum_(Matrix::Zero(parameters + 1, parameters + 1)),
+      rows_(Matrix::Zero(parameters + 1, kRowsAtOnce)) {}
+
+std::span<double> NormalEquations::NextRow() {
+  if (filled_ == kRowsAtOnce) Flush();
+  return {rows_.col(filled_++).data(), static_cast<size_t>(rows_.rows())};
+}
+
+void NormalEquations::Flush() {
+  sum_.selfadjointView<Eigen::Lower>().rankUpdate(rows_);
+  rows_.setZero();
+  filled_ = 0;
+}
+
+Matrix NormalEquations::Sum() {
+  Flush();
+  return sum_.selfadjointView<Eigen::Lower>();
+}
+
+Vector Minimise(const Objective& objective, Vector parameters, int iterations, double tolerance) {
+  FLAGS_minloglevel = google::GLOG_FATAL;  // A refused step is routine here.
+  ceres::Problem problem;
+  problem.AddResidualBlock(new CompressedCost(objective, static_cast<int>(parameters.size())),
+                           nullptr, parameters.data());
+  ceres::Solver::Options options;
+  options.linear_solver_type = ceres::DENSE_QR;
+  options.logging_type = ceres::SILENT;
+  options.max_num_iterations = iterations;
+  options.function_tolerance = tolerance;
+  options.parameter_tolerance = 1e-13;
+  options.initial_trust_region_radius = 1e6;
+  ceres::Solver::Summary summary;
+  ceres::Solve(options, &problem, &summary);
+  return parameters;
+}
+
+Matrix SolveGram(const Matrix& gram, const Matrix& right) {
+  const ScaledCholesky cholesky(gram);
+  const Vector inverse = cholesky.scale.cwiseInverse();
+  return inverse.asDiagonal() * cholesky.factor.solve(inverse.asDiagonal() * right);
+}
+
+}  // namespace rigloop

@@ -1,0 +1,92 @@
+#include "lab/identification/linear/subspace.h"
+
+#include <Eigen/Eigenvalues>
+#include <cmath>
+
+#include "lab/identification/lags.h"
+#include "lab/identification/least_squares.h"
+
+namespace rigloop {
+namespace {
+
+Matrix Stacked(const Samples& u, const Samples& y) {
+  return (Matrix(u.rows() + y.rows(), u.cols()) << u, y).finished();
+}
+
+}  // namespace
+
+Subspace::Subspace(const Samples& u, const Samples& y, int horizon)
+    : inputs_(u.rows()), outputs_(y.rows()), covariance_(LagCovariance(Stacked(u, y), horizon)) {
+  const Eigen::Index m = inputs_;
+  const Eigen::Index p = outputs_;
+  const Eigen::Index c = m + p;
+  const Eigen::Index past = c * horizon;
+  const Matrix of_past = covariance_.bottomRightCorner(past, past);
+  const Matrix weights = SolveGram(of_past, covariance_.block(c, m, past, p)).transpose();
+
+  // Run that autoregression on with no further input: its forecasts depend on the state alone.
+  Matrix forecasts = Matrix::Zero(p * horizon, past);
+  for (int step = 0; step < horizon; ++step) {
+    auto forecast = forecasts.middleRows(step * p, p);
+    forecast.leftCols(past - step * c) = weights.rightCols(past - step * c);
+    for (int earlier = 0; earlier < step; ++earlier) {
+      forecast += weights.middleCols((step - earlier - 1) * c + m, p)
+                      .lazyProduct(forecasts.middleRows(earlier * p, p));
+    }
+  }
+  const Eigen::SelfAdjointEigenSolver<Matrix> spread(forecasts * of_past * forecasts.transpose());
+  const Vector sizes = spread.eigenvalues().cwiseMax(1e-16 * spread.eigenvalues().maxCoeff());
+  states_ = (sizes.cwiseSqrt().cwiseInverse().asDiagonal() * spread.eigenvectors().transpose() *
+             forecasts)
+                .colwise()
+                .reverse();
+}
+
+InnovationModel Subspace::ModelOf(int order) const {
+  const Eigen::Index n = order;
+  const Eigen::Index c = inputs_ + outputs_;
+  // [x; u; y; x+], each as a combination of the present and the past.
+  Matrix pick = Matrix::Zero(2 * n + c, covariance_.cols());
+  pick.topRightCorner(n, states_.cols()) = states_.topRows(n);
+  pick.block(n, 0, c, c).setIdentity();
+  pick.bottomLeftCorner(n, states_.cols()) = states_.topRows(n);
+  const Matrix joint = pick * covariance_ * pick.transpose();
+  const Matrix C =
+      SolveGram(joint.topLeftCorner(n, n), joint.block(0, n + inputs_, n, outputs_)).transpose();
+  const Matrix predictor =
+      SolveGram(joint.topLeftCorner(n + c, n + c), joint.topRightCorner(n + c, n)).transpose();
+  const Matrix K = predictor.rightCols(outputs_);
+  return {predictor.leftCols(n) + K * C, predictor.middleCols(n, inputs_), C, K};
+}
+
+std::vector<int> EstimateDelays(const Samples& u, const Samples& y, int longest) {
+  const auto m = static_cast<int>(u.rows());
+  const auto p = static_cast<int>(y.rows());
+  const int window = static_cast<int>(std::clamp<Eigen::Index>(u.cols() / (20 * (m + p)), 2, 12));
+  const Matrix covariance = LagCovariance(Stacked(u, y), longest + window);
+  const auto count = static_cast<double>(u.cols());
+  const auto loss = [&](const std::vector<int>& delays) {
+    std::vector<int> used;
+    for (int lag = 1; lag <= window; ++lag) {
+      for (int i = 0; i < m + p; ++i) used.push_back((lag + (i < m ? delays[i] : 0)) * (m + p) + i);
+    }
+    const Matrix cross = covariance(used, Eigen::seqN(m, p));
+    const Matrix explained = cross.transpose() * SolveGram(covariance(used, used), cross);
+    const Vector left = covariance.diagonal().segment(m, p) - explained.diagonal();
+    return count * left.cwiseMax(1e-11).array().log().sum();
+  };
+
+  std::vector<int> delays(m);
+  for (int round = 0; round < std::min(m, 2); ++round) {
+    for (int& delay : delays) {
+      std::vector<double> losses;
+      for (delay = 0; delay <= longest; ++delay) losses.push_back(loss(delays));
+      const double bearable = std::ranges::min(losses) + 2 * p * std::log(count);
+      delay = static_cast<int>(std::ranges::min_element(losses) - losses.begin());
+      while (delay < longest && losses[delay + 1] <= bearable) ++delay;
+    }
+  }
+  return delays;
+}
+
+}  // namespace rigloop

@@ -1,0 +1,222 @@
+#include "lab/identification/report.h"
+
+#include <fmt/ranges.h>
+
+#include <Eigen/LU>
+#include <cmath>
+#include <numbers>
+
+#include "compile/model.h"
+#include "control/riccati.h"
+#include "settings/toml_writer.h"
+
+namespace rigloop {
+namespace {
+
+constexpr int kBodePoints = 300;
+
+std::vector<double> Listed(const Vector& values) { return {values.begin(), values.end()}; }
+
+std::string Percent(double value) { return fmt::format("{:.2f}", value); }
+
+Table FitTable(const Identification& result) {
+  const int horizon = result.validation.horizon;
+  Table table{{"fit (%)", "simulation", fmt::format("{}-step prediction", horizon),
+               "predicting no change"}};
+  for (int i = 0; i < result.model.outputs_size(); ++i) {
+    const OutputValidation& output = result.validation.outputs[i];
+    table.rows.push_back({result.model.outputs(i).name(),
+                          output.simulation ? Percent(output.simulation->fit_pct) : "diverges",
+                          Percent(output.prediction.fit_pct), Percent(output.unchanged_fit_pct)});
+  }
+  return table;
+}
+
+Table ParameterTable(const Identification& result) {
+  Table table{{"parameter", "start", "fitted", "deviation"}};
+  for (const auto& [name, start, value, deviation] : result.estimates) {
+    table.rows.push_back({name, FormatFigure(start), FormatFigure(value),
+                          deviation ? fmt::format("{:.2g}", *deviation) : "not determined"});
+  }
+  return table;
+}
+
+Table PoleTable(const Identification& result) {
+  Table table{{"pole (1/s)", "frequency (Hz)", "damping ratio"}};
+  for (const std::complex<double> pole : result.Poles()) {
+    const double size = std::abs(pole);
+    table.rows.push_back({FormatPole(pole), FormatFigure(size / (2 * std::numbers::pi)),
+                          size == 0 ? "" : FormatFigure(-pole.real() / size)});
+  }
+  return table;
+}
+
+Table MetricTable(const Identification& result) {
+  Table table{{"", "RMSE", "RMSE (%)", "MAE", "MAE (%)", "R²", "Willmott", "IAE", "ISE"}};
+  const auto add = [&](const std::string& name, const ErrorMetrics& m) {
+    std::vector<std::string>& row = table.rows.emplace_back(1, name);
+    for (const double value :
+         {m.rmse, m.rmse_pct, m.mae, m.mae_pct, m.r2, m.willmott, m.iae, m.ise}) {
+      row.push_back(fmt::format("{:.5g}", value));
+    }
+  };
+  for (int i = 0; i < result.model.outputs_size(); ++i) {
+    const OutputValidation& output = result.validation.outputs[i];
+    if (output.simulation) add(result.model.outputs(i).name() + ", simulated", *output.simulation);
+    add(result.model.outputs(i).name() + ", predicted", output.prediction);
+  }
+  return table;
+}
+
+Table OrderTable(const LinearFit& fit, const v1::Model& model) {
+  Table table{{"order", "delay (samples)"}};
+  for (const v1::Channel& output : model.outputs())
+    table.header.push_back(output.name() + " fit (%)");
+  for (const auto& [order, delays, fit_pct] : fit.tried) {
+    table.rows.push_back({std::to_string(order), fmt::to_string(fmt::join(delays, ", "))});
+    for (const double value : fit_pct) table.rows.back().push_back(Percent(value));
+  }
+  return table;
+}
+
+void AddResponses(Page& page, const Identification& result, const Record& record) {
+  const Eigen::Index count = record.validated();
+  const double h = record.ports.sample_time_s;
+  const std::vector<double> time =
+      Listed(Vector::LinSpaced(count, h * static_cast<double>(record.samples() - count),
+                               h * static_cast<double>(record.samples() - 1)));
+  const auto title = [](const v1::Channel& channel) {
+    return channel.has_unit() ? fmt::format("{} ({})", channel.name(), channel.unit())
+                              : channel.name();
+  };
+  std::vector<Plot> plots;
+  for (int i = 0; i < record.y.rows(); ++i) {
+    const Vector y = record.y.row(i).tail(count);
+    Plot& plot = plots.emplace_back(Plot{title(result.model.outputs(i)), "time (s)", time});
+    plot.series.push_back({"measured", Listed(y), true});
+    if (const auto& errors = result.errors.simulation) {
+      plot.series.push_back({"simulated", Listed(y - errors->row(i).transpose())});
+    }
+    plot.series.push_back(
+        {"predicted", Listed(y - result.validation.outputs[i].prediction_errors)});
+  }
+  for (int i = 0; i < record.u.rows(); ++i) {
+    plots.push_back({title(result.model.inputs(i)),
+                     "time (s)",
+                     time,
+                     {{"applied", Listed(record.u.row(i).tail(count))}}});
+  }
+  page.Add(plots);
+}
+
+std::vector<Plot> CorrelationPlots(const Identification& result) {
+  const Validation& validation = result.validation;
+  const int lags = 2 * validation.most_lag + 1;
+  const auto plot = [&](std::string title, const std::vector<double>& correlation) {
+    return Plot{std::move(title),
+                "lag (samples)",
+                Listed(Vector::LinSpaced(lags, -validation.most_lag, validation.most_lag)),
+                {{"correlation", correlation},
+                 {"upper bound", std::vector(lags, validation.correlation_bound), true},
+                 {"lower bound", std::vector(lags, -validation.correlation_bound), true}}};
+  };
+  std::vector<Plot> plots;
+  for (int i = 0; i < result.model.outputs_size(); ++i) {
+    const std::string& name = result.model.outputs(i).name();
+    plots.push_back(
+        plot("Autocorrelation of the residual of " + name, validation.outputs[i].autocorrelation));
+    for (int j = 0; j < result.model.inputs_size(); ++j) {
+      plots.push_back(plot(fmt::format("Cross-correlation of the residual of {} with {}", name,
+                                       result.model.inputs(j).name()),
+                           validation.outputs[i].cross_correlation[j]));
+    }
+  }
+  return plots;
+}
+
+std::vector<Plot> BodePlots(const Identification& result, const Record& record) {
+  const double h = record.ports.sample_time_s;
+  const auto [domain, A, B, C, D] = Discretise(PlantOf(result.model).model->Linearise(), h);
+  const Eigen::Index n = A.rows();
+  const Vector hertz =
+      Vector::LinSpaced(kBodePoints, -std::log(h * static_cast<double>(record.fitted)),
+                        std::log(0.499 / h))
+          .array()
+          .exp();
+  Plot gain{"Gain (dB)", "frequency (Hz)", Listed(hertz), {}, true};
+  for (const v1::Channel& input : result.model.inputs()) {
+    for (const v1::Channel& output : result.model.outputs()) {
+      gain.series.push_back({fmt::format("{} to {}", input.name(), output.name())});
+    }
+  }
+  Plot phase = gain;
+  phase.title = "Phase (degrees)";
+  const Matrix I = Matrix::Identity(n, n);
+  for (const double frequency : hertz) {
+    // (zI - A) X = B, in real and imaginary parts.
+    const std::complex<double> z = std::polar(1.0, 2 * std::numbers::pi * frequency * h);
+    Matrix shifted(2 * n, 2 * n);
+    shifted << z.real() * I - A, -z.imag() * I, z.imag() * I, z.real() * I - A;
+    const Matrix X = shifted.lu().solve(Matrix(Matrix::Identity(2 * n, n) * B));
+    const Matrix real = C * X.topRows(n) + D;
+    const Matrix imaginary = C * X.bottomRows(n);
+    for (int pair = 0; pair < real.size(); ++pair) {
+      gain.series[pair].y.push_back(20 * std::log10(std::hypot(real(pair), imaginary(pair))));
+      std::vector<double>& angles = phase.series[pair].y;
+      const double before = angles.empty() ? -90 : angles.back();
+      const double angle = std::atan2(imaginary(pair), real(pair)) * 180 / std::numbers::pi;
+      angles.push_back(before + std::remainder(angle - before, 360));
+    }
+  }
+  return {gain, phase};
+}
+
+}  // namespace
+
+std::string SummaryOf(const Identification& result, const Record& record) {
+  const std::string structure =
+      result.linear ? fmt::format("Order {}, with a delay of {} samples", result.sampled.states(),
+                                  fmt::join(result.linear->delays, " and "))
+                    : fmt::format("{} parameters", result.estimates.size());
+  return fmt::format("{}, fitted by {} error to {} samples at {:g} s, and validated on {}.",
+                     structure, result.focus == Focus::kSimulation ? "simulation" : "prediction",
+                     record.fitted, record.ports.sample_time_s,
+                     record.fitted == record.samples()
+                         ? "the same"
+                         : fmt::format("the next {}", record.validated()));
+}
+
+std::vector<Table> HeadlineTables(const Identification& result) {
+  if (result.linear) return {FitTable(result), PoleTable(result)};
+  return {FitTable(result), ParameterTable(result), PoleTable(result)};
+}
+
+Page IdentificationReport(const Identification& result, const Record& record) {
+  Page page(result.model.name());
+  page.Paragraph(result.model.description());
+  page.Paragraph(SummaryOf(result, record));
+  page.Paragraph(fmt::format("The model is {}.", result.validation.verdict));
+  for (const std::string& warning : result.warnings) page.Paragraph("Warning: " + warning);
+  for (const Table& table : HeadlineTables(result)) page.Add(table);
+  page.Heading("Validation");
+  page.Add(MetricTable(result));
+  page.Paragraph(fmt::format("Final prediction error (FPE): {:.4g}", result.validation.fpe));
+  AddResponses(page, result, record);
+  page.Heading("Residuals");
+  page.Paragraph(
+      "These are the errors of one-step predictions. White ones stay within the bounds 99 % of the "
+      "time. Correlation with an input at positive lags shows missing dynamics, and at negative "
+      "lags, "
+      "feedback.");
+  page.Add(CorrelationPlots(result));
+  page.Heading("Bode plot");
+  page.Add(BodePlots(result, record));
+  if (result.linear && !result.linear->tried.empty()) {
+    page.Heading("Orders tried, on the fitted samples");
+    page.Add(OrderTable(*result.linear, result.model));
+  }
+  page.Listing("The model in full", ToToml(result.model));
+  return page;
+}
+
+}  // namespace rigloop

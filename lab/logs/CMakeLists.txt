@@ -1,0 +1,3 @@
+rigloop_library(logs
+  PUBLIC rigloop::core
+  PRIVATE ${CSV_LIBRARY})

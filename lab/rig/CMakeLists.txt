@@ -1,0 +1,3 @@
+rigloop_library(lab_rig
+  PUBLIC rigloop::client rigloop::compile
+  PRIVATE OpenSSL::Crypto)

@@ -1,0 +1,2 @@
+rigloop_library(studies
+  PUBLIC rigloop::experiments)

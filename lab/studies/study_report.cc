@@ -1,0 +1,198 @@
+#include "lab/studies/study_report.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <set>
+
+#include "compile/model.h"
+#include "lab/design/controller_design.h"
+#include "lab/experiments/policy_report.h"
+#include "lab/experiments/weight_search.h"
+#include "lab/studies/link_campaign.h"
+
+namespace rigloop {
+namespace {
+
+using Data = nlohmann::ordered_json;
+
+Data DataOf(std::optional<double> value) { return value ? Data(*value) : Data(); }
+
+std::optional<double> FigureOf(const TrialResult& result, const std::string& figure) {
+  const auto found = result.figures.find(figure);
+  return found == result.figures.end() ? std::nullopt : found->second;
+}
+
+std::string HeadingOf(const std::string& figure) {
+  const auto label = std::ranges::find(kFigureLabels, figure, &FigureLabel::name);
+  return label == kFigureLabels.end() ? figure : label->heading;
+}
+
+/// How the best controller of the kind that `request` asks for does on `trial`.
+TrialResult SearchedRival(const PlantAccess& plants, const v1::Experiment& experiment,
+                          const v1::Trial& trial, const v1::Controller& request) {
+  const v1::Controller best = SearchForBestReturn(plants, experiment, trial, request).request;
+  const Plant plant = PlantOf(OpenFor(experiment, {}, trial).model());
+  return RunTrial(plants, experiment, DesignController(best, plant), nullptr, trial);
+}
+
+/// Sets one claim beside its target, the best classical rival and the optimum.
+class ClaimJudge {
+ public:
+  ClaimJudge(const Study::Claim& claim, const std::vector<SeedRun>& runs)
+      : claim_(claim), runs_(runs), more_is_better_(claim.figure == "return") {}
+
+  void AddTo(StudyFindings& findings, const PlantAccess& plants, const std::string& label) const {
+    const Comparison& first = *runs_[0].On(claim_.trial);
+    const Spread ours(Ours(), more_is_better_);
+    std::optional<double> rival;
+    std::string rival_name;
+    for (const auto& [name, result] : std::span(first.results).first(first.results.size() - 1)) {
+      if (!result.failure.empty() || !Better(FigureOf(result, claim_.figure), rival)) continue;
+      rival = FigureOf(result, claim_.figure);
+      rival_name = name;
+    }
+    const std::optional<double> optimum = SearchedOptimum(plants, first.trial);
+    const bool met = ours.median && !Better(claim_.target, ours.median);
+    findings.table.rows.push_back(
+        {fmt::format("{}; {}: {}", label, claim_.trial, HeadingOf(claim_.figure)), claim_.paper,
+         fmt::format("{} ({} to {}; {})", FormatFigure(ours.median), FormatFigure(ours.best),
+                     FormatFigure(ours.worst), runs_.size()),
+         claim_.target ? fmt::format("{:g} {}", *claim_.target, met ? "met" : "MISSED") : "",
+         rival ? fmt::format("{} {}{}", FormatFigure(rival), rival_name,
+                             Better(rival, ours.median) ? ", which wins" : "")
+               : "",
+         optimum ? FormatFigure(optimum) + " (searched)" : claim_.optimum});
+    Data& data = findings.data["claims"].emplace_back(Data{{"variant", label},
+                                                           {"trial", claim_.trial},
+                                                           {"figure", claim_.figure},
+                                                           {"seeds", runs_.size()},
+                                                           {"median", DataOf(ours.median)},
+                                                           {"best", DataOf(ours.best)},
+                                                           {"worst", DataOf(ours.worst)}});
+    if (claim_.target) data.update({{"target", *claim_.target}, {"met", met}});
+    if (rival) data["rival"] = {{"name", rival_name}, {"value", *rival}};
+    if (optimum) data["optimum"] = *optimum;
+  }
+
+ private:
+  bool Better(std::optional<double> a, std::optional<double> b) const {
+    return a && (!b || (more_is_better_ ? *a > *b : *a < *b));
+  }
+
+  std::vector<std::optional<double>> Ours() const {
+    std::vector<std::optional<double>> figures(runs_.size());
+    std::ranges::transform(runs_, figures.begin(), [&](const SeedRun& run) {
+      if (claim_.figure == "loss") return std::optional(run.progress.episodes().rbegin()->loss());
+      return FigureOf(run.On(claim_.trial)->results.back().second, claim_.figure);
+    });
+    return figures;
+  }
+
+  std::optional<double> SearchedOptimum(const PlantAccess& plants, const v1::Trial& trial) const {
+    if (!claim_.optimum.empty() || !runs_[0].policy.actor().has_pid()) return std::nullopt;
+    v1::Controller request;
+    request.mutable_pid();
+    return FigureOf(SearchedRival(plants, runs_[0].experiment.settings, trial, request),
+                    claim_.figure);
+  }
+
+  const Study::Claim& claim_;
+  const std::vector<SeedRun>& runs_;
+  bool more_is_better_;
+};
+
+/// For each variant, the median over its seeds of the mean return of the latest episodes.
+Plot SharedCurves(const Study& study, const StudyRuns& runs, const std::vector<int>& variants) {
+  constexpr int kWindow = 10;
+  Plot plot{fmt::format("Return in training: mean of {} episodes, median of seeds", kWindow),
+            "episode"};
+  for (const int variant : variants) {
+    Plot::Series& series = plot.series.emplace_back(Plot::Series{study.variants[variant].label});
+    for (int end = 1;; ++end) {
+      std::vector<std::optional<double>> means;
+      for (const SeedRun& run : runs[variant]) {
+        if (end > run.progress.episodes_size()) continue;
+        double total = 0;
+        for (int i = std::max(end - kWindow, 0); i < end; ++i) {
+          total += run.progress.episodes(i).episode_return();
+        }
+        means.emplace_back(total / std::min(end, kWindow));
+      }
+      if (means.size() < runs[variant].size()) break;
+      series.y.push_back(Spread(means, true).median.value_or(NAN));
+      if (end > std::ssize(plot.x)) plot.x.push_back(end);
+    }
+  }
+  return plot;
+}
+
+/// The certified gain of each H-infinity design, and the time that training took.
+void AddVariantFacts(Page& page, const Study& study, const StudyRuns& runs, Data& data) {
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const std::string& label = study.variants[i].label;
+    std::vector<std::optional<double>> seconds(runs[i].size());
+    std::ranges::transform(runs[i], seconds.begin(), &SeedRun::seconds);
+    const std::optional<double> median = Spread(seconds, false).median;
+    data["variants"][label]["seconds"] = DataOf(median);
+    std::string text = fmt::format("{}: {:.1f} s of training a seed.", label, median.value_or(0));
+    for (const v1::Parameter& parameter : runs[i][0].experiment.controller.parameters()) {
+      if (parameter.name() != "hinf_gamma") continue;
+      data["variants"][label]["gamma"] = parameter.value();
+      text += fmt::format(" Certified gamma: {:.4f}.", parameter.value());
+    }
+    page.Paragraph(text);
+  }
+}
+
+/// The first seed of each variant: its responses on the first trial that a claim names, and how it
+/// learned.
+void AddFirstSeeds(Page& page, const Study& study, const StudyRuns& runs) {
+  std::set<int> shown;
+  for (const Study::Claim& claim : study.claims) {
+    const SeedRun& run = runs[claim.variant][0];
+    if (run.On(claim.trial) == nullptr || !shown.insert(claim.variant).second) continue;
+    const v1::Experiment& experiment = run.experiment.settings;
+    page.Paragraph(fmt::format("{}, seed {}. {}. Model: {}.", study.variants[claim.variant].label,
+                               experiment.seed(), experiment.description(),
+                               experiment.model().description()));
+    AddComparison(page, experiment.model(), *run.On(claim.trial));
+    page.Add(LearningCurves(run.progress));
+  }
+}
+
+}  // namespace
+
+StudyFindings AddStudy(Page& page, const PlantAccess& plants, const Study& study, StudyRuns runs) {
+  const bool link = study.name == "link";
+  if (link) {
+    SeedRun& first = runs[0][0];
+    v1::Controller request;
+    *request.mutable_kalman() = first.experiment.settings.controller().kalman();
+    request.mutable_lqr();
+    Comparison& step = first.comparisons[0];
+    step.results.emplace(step.results.end() - 1, "searched LQR",
+                         SearchedRival(plants, first.experiment.settings, step.trial, request));
+  }
+  StudyFindings findings{{{study.title, "paper", "ours: median (best to worst; seeds)", "target",
+                           "best classical", "optimum"}}};
+  for (const Study::Claim& claim : study.claims) {
+    if (runs[claim.variant][0].On(claim.trial) == nullptr) continue;  // An override removed it.
+    ClaimJudge(claim, runs[claim.variant])
+        .AddTo(findings, plants, study.variants[claim.variant].label);
+  }
+  page.Heading(study.title);
+  for (const std::string& note : study.notes) page.Paragraph(note);
+  page.Add(findings.table);
+  AddVariantFacts(page, study, runs, findings.data);
+  std::vector<Plot> curves;
+  for (const std::vector<int>& variants : study.curves) {
+    curves.push_back(SharedCurves(study, runs, variants));
+  }
+  page.Add(curves);
+  AddFirstSeeds(page, study, runs);
+  if (link) AddLinkCampaign(page, plants, runs[0], runs[2], findings);
+  return findings;
+}
+
+}  // namespace rigloop
