@@ -143,13 +143,25 @@ int RequireChannel(std::string_view key, const std::vector<Channel>& channels,
   Refuse(key, "there is no such channel as '{}'; {}", name, Suggest(name, NamesOf(channels)));
 }
 
+ChannelIndex RequireAnyChannel(std::string_view key, const Ports& ports, const std::string& name) {
+  std::vector<Channel> channels = ports.inputs;
+  channels.insert(channels.end(), ports.outputs.begin(), ports.outputs.end());
+  const int index = RequireChannel(key, channels, name);
+  const bool is_input = index < ports.input_count();
+  return {is_input, is_input ? index : index - ports.input_count()};
+}
+
 Ports PortsOf(const v1::Model& model) {
   SignalTable names;
   [[maybe_unused]] const FrameLayout reserved(Ports{}, names);
   Ports ports{model.sample_time(), ChannelsOf("inputs", model.inputs(), names),
               ChannelsOf("outputs", model.outputs(), names)};
-  if (model.has_tracked())
-    ports.tracked = RequireChannel("tracked", ports.outputs, model.tracked());
+  if (!model.tracked().empty()) ports.tracked.clear();
+  for (const std::string& name : model.tracked()) {
+    const int output = RequireChannel("tracked", ports.outputs, name);
+    if (std::ranges::count(ports.tracked, output) > 0) Refuse("tracked", "names {} twice", name);
+    ports.tracked.push_back(output);
+  }
   if (model.has_tip()) RequireChannel("tip", ports.outputs, model.tip());
   return ports;
 }
@@ -169,6 +181,25 @@ Plant PlantOf(const v1::Model& model) {
   plant.input_effects.assign(all.begin(), all.begin() + ports.input_count());
   plant.output_effects.assign(all.begin() + ports.input_count(), all.end());
   return plant;
+}
+
+std::vector<ParameterRange> UncertainParameters(const v1::Model& model) {
+  std::vector<ParameterRange> uncertain;
+  for (const v1::ModelParameter& parameter : model.parameters()) {
+    const Range range = FromProto(parameter.value());
+    if (!range.fixed()) uncertain.push_back({parameter.name(), range});
+  }
+  return uncertain;
+}
+
+v1::Model WithParameters(v1::Model model, std::span<const double> values) {
+  auto next = values.begin();
+  for (v1::ModelParameter& parameter : *model.mutable_parameters()) {
+    const Range range = FromProto(parameter.value());
+    if (range.fixed()) continue;
+    *parameter.mutable_value() = FixedRange(values.empty() ? range.middle() : *next++);
+  }
+  return model;
 }
 
 v1::Model ResolveBuiltIn(const v1::Model& model) {

@@ -14,6 +14,28 @@ Plant PlantOf(const v1::Model& model);
 int RequireChannel(std::string_view key, const std::vector<Channel>& channels,
                    const std::string& name);
 
+/// An input or an output.
+struct ChannelIndex {
+  bool is_input = false;
+  int index = 0;
+
+  const Channel& In(const Ports& ports) const {
+    return (is_input ? ports.inputs : ports.outputs)[index];
+  }
+};
+
+ChannelIndex RequireAnyChannel(std::string_view key, const Ports& ports, const std::string& name);
+
+struct ParameterRange {
+  std::string name;
+  Range range;
+};
+
+/// The parameters that are drawn for each episode, in the order of the file.
+std::vector<ParameterRange> UncertainParameters(const v1::Model& model);
+/// The model with those fixed at `values`, or with no values at the middles of their ranges.
+v1::Model WithParameters(v1::Model model, std::span<const double> values);
+
 /// A model that came over the wire: whole, or only the name of a built-in one. Reads no file.
 v1::Model ResolveBuiltIn(const v1::Model& model);
 

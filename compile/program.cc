@@ -39,7 +39,8 @@ ControllerConfig::Action ActionOf(const v1::Action& action, const Ports& ports, 
 
 bool HoldsRequest(const v1::Controller& controller) {
   return controller.has_kalman() || controller.has_lqr() || controller.has_pid() ||
-         controller.has_hinf();
+         controller.has_hinf() || controller.has_state_space() ||
+         !controller.transfer_function().empty();
 }
 
 void RequireTable(const v1::Reference& reference) {
@@ -86,7 +87,43 @@ ReferenceConfig ReferenceOf(const v1::Reference& reference) {
   return config;
 }
 
-TaskConfig TaskConfigOf(const v1::Task& task, double sample_time_s) {
+/// The places in `Ports::tracked` of the outputs that may draw `reference`.
+std::vector<int> FollowersOf(const v1::Reference& reference, const v1::Task& task,
+                             const Ports& ports) {
+  std::vector<int> followers;
+  std::vector<std::string> names;
+  for (int index = 0; index < ports.reference_count(); ++index) {
+    const std::string& name = names.emplace_back(ports.outputs[ports.tracked[index]].name);
+    const bool has_own = std::ranges::count(task.reference(), name, &v1::Reference::output) > 0;
+    if (reference.has_output() ? reference.output() == name : !has_own) followers.push_back(index);
+  }
+  if (followers.empty() && reference.has_output()) {
+    Refuse("output", "'{}' is not one of the model's `tracked` outputs; {}", reference.output(),
+           Suggest(reference.output(), names));
+  }
+  if (followers.empty()) Refuse("output", "is needed, since every tracked output has its own");
+  return followers;
+}
+
+LoadConfig LoadOf(const v1::Load& load, const Ports& ports) {
+  const auto [on_input, channel] = RequireAnyChannel("channel", ports, load.channel());
+  const auto expect = [&](const char* key, v1::Load::Shape shape, bool given) {
+    if (load.shape() == shape && !given) Refuse(key, "is missing; this shape needs it");
+    if (load.shape() != shape && given) Refuse(key, "does not apply to this shape");
+  };
+  expect("ramp_time", v1::Load::RAMP, load.has_ramp_time());
+  expect("period", v1::Load::SINE, load.has_period());
+  static_assert(static_cast<int>(LoadConfig::Shape::kSine) == v1::Load::SINE);
+  return {.on_input = on_input,
+          .channel = channel,
+          .shape = static_cast<LoadConfig::Shape>(load.shape()),
+          .size = FromProto(load.size()),
+          .either_sign = load.either_sign(),
+          .at_s = FromProto(load.at()),
+          .span_s = FromProto(load.has_period() ? load.period() : load.ramp_time())};
+}
+
+TaskConfig TaskConfigOf(const v1::Task& task, const Ports& ports) {
   TaskConfig config{.formulas = FormulasOf(task),
                     .reward = task.reward(),
                     .reward_at_start = task.reward_at() == v1::Task::START,
@@ -94,12 +131,16 @@ TaskConfig TaskConfigOf(const v1::Task& task, double sample_time_s) {
                     .critic_observation = ToVector(task.critic_observation()),
                     .exploration = task.exploration()};
   if (task.has_duration()) {
-    config.duration_ticks = std::max<int64_t>(FirstTickFrom(task.duration(), sample_time_s), 1);
+    config.duration_ticks =
+        std::max<int64_t>(FirstTickFrom(task.duration(), ports.sample_time_s), 1);
   }
   if (task.has_failure_reward()) config.failure_reward = task.failure_reward();
-  for (const v1::Reference& reference : task.reference()) {
-    config.references.push_back(Within(IndexedKey("reference", config.references.size()),
-                                       [&] { return ReferenceOf(reference); }));
+  for (int i = 0; i < task.reference_size(); ++i) {
+    Within(IndexedKey("reference", i), [&] {
+      for (const int index : FollowersOf(task.reference(i), task, ports)) {
+        config.references.emplace_back(ReferenceOf(task.reference(i))).index = index;
+      }
+    });
   }
   return config;
 }
@@ -143,14 +184,36 @@ Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1
       controller == nullptr
           ? ControllerConfig::Raw(ports)
           : Within("controller", [&] { return ControllerConfigOf(*controller, ports); });
-  return {ports, config, Within("task", [&] { return TaskConfigOf(task, ports.sample_time_s); })};
+  return {ports, config, Within("task", [&] { return TaskConfigOf(task, ports); })};
+}
+
+Plant PlantOf(const v1::Model& model, const v1::Task& task) {
+  Plant plant = Within("model", [&] { return PlantOf(model); });
+  for (const v1::Load& load : task.load()) {
+    plant.loads.push_back(Within(IndexedKey("task.load", plant.loads.size()),
+                                 [&] { return LoadOf(load, plant.ports); }));
+  }
+  return plant;
 }
 
 void RequireRestingPoints(const Plant& plant, const v1::Task& task) {
+  const Ports& ports = plant.ports;
   Random random;
+  // Each start is tried with the other outputs at the middle of a start of their own.
+  std::vector<double> middles;
+  for (const int output : ports.tracked) middles.push_back(ports.outputs[output].offset);
+  for (const v1::Reference& reference : task.reference()) {
+    if (!reference.has_from()) continue;
+    for (const int index : FollowersOf(reference, task, ports)) {
+      middles[index] = FromProto(reference.from()).middle();
+    }
+  }
   for (int i = 0; i < task.reference_size(); ++i) {
-    if (!task.reference(i).has_from()) continue;
-    for (const double rest : {task.reference(i).from().low(), task.reference(i).from().high()}) {
+    const v1::Reference& reference = task.reference(i);
+    if (!reference.has_from()) continue;
+    for (const double end : {reference.from().low(), reference.from().high()}) {
+      std::vector<double> rest = middles;
+      for (const int index : FollowersOf(reference, task, ports)) rest[index] = end;
       Within(IndexedKey("task.reference", i) + ".from",
              [&] { plant.model->Clone()->Reset(random, rest); });
     }

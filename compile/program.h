@@ -17,6 +17,9 @@ ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Port
 /// @throws InputError on a key under `controller` or `task`.
 Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1::Task& task);
 
+/// The model's plant under the task's loads. @throws InputError on a key under `model` or `task`.
+Plant PlantOf(const v1::Model& model, const v1::Task& task);
+
 /// @throws InputError on a key under `task` if a reference starts where the plant cannot rest.
 void RequireRestingPoints(const Plant& plant, const v1::Task& task);
 

@@ -38,15 +38,32 @@ StateSpace InOutputCoordinates(const StateSpace& model) {
 }
 
 std::optional<Equilibrium> UnitEquilibrium(const StateSpace& model, int output) {
+  const std::optional<Equilibria> rest = UnitEquilibrium(model, std::vector{output});
+  if (!rest) return std::nullopt;
+  return Equilibrium{rest->state.col(0), rest->input.col(0)};
+}
+
+std::optional<Equilibria> UnitEquilibrium(const StateSpace& model,
+                                          const std::vector<int>& outputs) {
   const Eigen::Index n = model.A.rows();
   const Eigen::Index m = model.B.cols();
-  Matrix balance(n + 1, n + m);
-  balance << model.A, model.B, model.C.row(output), model.D.row(output);
+  const Eigen::Index r = std::ssize(outputs);
+  Matrix balance(n + r, n + m);
+  balance.topRows(n) << model.A, model.B;
+  for (Eigen::Index j = 0; j < r; ++j) {
+    balance.row(n + j) << model.C.row(outputs[j]), model.D.row(outputs[j]);
+  }
   if (model.domain == Domain::kDiscrete) balance.diagonal().head(n).array() -= 1;
-  const Vector wanted = Vector::Unit(n + 1, n);
-  const Vector solution = balance.completeOrthogonalDecomposition().solve(wanted);
-  if (!((balance * solution - wanted).norm() < 1e-6)) return std::nullopt;
-  return Equilibrium{solution.head(n), solution.tail(m)};
+  const Eigen::CompleteOrthogonalDecomposition<Matrix> solver(balance);
+  Equilibria rest{Matrix(n, r), Matrix(m, r)};
+  for (Eigen::Index j = 0; j < r; ++j) {
+    const Vector wanted = Vector::Unit(n + r, n + j);
+    const Vector solution = solver.solve(wanted);
+    if (!((balance * solution - wanted).norm() < 1e-6)) return std::nullopt;
+    rest.state.col(j) = solution.head(n);
+    rest.input.col(j) = solution.tail(m);
+  }
+  return rest;
 }
 
 void RequireShape(std::string_view key, const Matrix& matrix, Eigen::Index rows, Eigen::Index cols,

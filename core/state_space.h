@@ -3,6 +3,7 @@
 #include <Eigen/Core>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 #include "core/limits.h"
 
@@ -39,6 +40,15 @@ struct Equilibrium {
 
 /// The equilibrium of least norm, or nothing if no constant input holds `output` away from zero.
 std::optional<Equilibrium> UnitEquilibrium(const StateSpace& model, int output);
+
+/// Column j is where the model rests with the j-th of some outputs at 1 and the others at 0.
+struct Equilibria {
+  Matrix state;
+  Matrix input;
+};
+
+/// Those of least norm, or nothing if constant inputs cannot place `outputs` independently.
+std::optional<Equilibria> UnitEquilibrium(const StateSpace& model, const std::vector<int>& outputs);
 
 /// @throws InputError on `key` unless `matrix` is rows x cols. `meaning` says why it must be.
 void RequireShape(std::string_view key, const Matrix& matrix, Eigen::Index rows, Eigen::Index cols,

@@ -28,7 +28,8 @@ std::unique_ptr<Model> MakeFromEquations(const std::string& name, const Ports& p
       Refuse("equations", "'{}' has {} inputs and {} outputs, but the file lists {} and {}", name,
              equations.inputs, equations.outputs, ports.input_count(), ports.output_count());
     }
-    if (ports.tracked != 0) Refuse("tracked", "'{}' can only track its first output", name);
+    if (ports.tracked != std::vector{0})
+      Refuse("tracked", "'{}' can only track its first output", name);
     return equations.make(ports, parameters);
   }
   Refuse("equations", "there are no equations named '{}'; {}", name, Suggest(name, names));

@@ -10,13 +10,15 @@ namespace {
 
 constexpr int kMostModelNames = 1024;
 
-/// Lays out [sample_time; x; u; p; signals], and computes results from that.
+/// Lays out [sample_time; time; x; u; p; signals], and computes results from that.
 struct ModelFormulas {
-  void operator()(const double* x, const double* u, const double* p, double* result) const {
+  void operator()(double t, const double* x, const double* u, const double* p,
+                  double* result) const {
     std::array<double, kMostModelNames> values;  // NOLINT(*-member-init): filled below.
     values[0] = sample_time_s;
+    values[1] = t;
     double* next =
-        std::copy_n(p, parameters, std::copy_n(u, inputs, std::copy_n(x, states, &values[1])));
+        std::copy_n(p, parameters, std::copy_n(u, inputs, std::copy_n(x, states, &values[2])));
     for (const Postfix& signal : signals) *next++ = signal(values);
     for (const Postfix& formula : results) *result++ = formula(values);
   }
@@ -50,6 +52,12 @@ std::unique_ptr<Model> MakeExpressionModel(const Ports& ports, const ExpressionM
 
   NonlinearEquations equations{config.domain, config.substeps, config.initial_state};
   table.Add("sample_time");
+  // A model's own state, parameter or signal of that name takes the place of the clock.
+  const auto is_time = [](const auto& formula) { return formula.name == "time"; };
+  const bool own_time = parameters.contains("time") ||
+                        std::ranges::any_of(config.states, is_time) ||
+                        std::ranges::any_of(config.signals, is_time);
+  table.Add(own_time ? "time_of_episode" : "time");
   for (const auto& state : config.states) declare("nonlinear.states", state.name);
   for (const Channel& input : ports.inputs) declare("inputs", input.name);
   for (const auto& [name, range] : parameters) {

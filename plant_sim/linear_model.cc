@@ -47,7 +47,7 @@ struct SampledDynamics {
 
   double uncertainty;
   StateSpace sampled;
-  std::optional<Equilibrium> unit_rest;
+  std::optional<Equilibria> unit_rest;
 };
 
 class LinearModel final : public Model {
@@ -65,7 +65,7 @@ class LinearModel final : public Model {
 
   std::unique_ptr<Model> Clone() const override { return std::make_unique<LinearModel>(*this); }
 
-  void Reset(Random& random, std::optional<double> rest) override {
+  void Reset(Random& random, std::span<const double> rest) override {
     const auto& [ports, config, parameters, output_offsets] = *description_;
     const LinearValues values = parameters.Draw(random);
     disturbance_ = values.disturbance;
@@ -74,18 +74,20 @@ class LinearModel final : public Model {
     }
     x_.setZero();
     u_.setZero();
-    const Channel& tracked = ports.outputs[ports.tracked];
-    if (!rest) {
+    if (rest.empty()) {
       for (int i = 0; i < std::ssize(config.initial_state); ++i) {
         x_[i] = config.initial_state[i].Draw(random);
       }
-    } else if (*rest != tracked.offset) {
+    }
+    for (int j = 0; j < std::ssize(rest); ++j) {
+      const double away = rest[j] - ports.outputs[ports.tracked[j]].offset;
+      if (away == 0) continue;
       if (!dynamics_->unit_rest) {
-        Refuse("", "no constant input holds {} at {:g}, so it cannot rest there", tracked.name,
-               *rest);
+        Refuse("", "no constant input holds {}, so it cannot rest there",
+               DescribeRest(ports, rest));
       }
-      x_ = dynamics_->unit_rest->state * (*rest - tracked.offset);
-      u_.head(ports.input_count()) = dynamics_->unit_rest->input * (*rest - tracked.offset);
+      x_ += dynamics_->unit_rest->state.col(j) * away;
+      u_.head(ports.input_count()) += dynamics_->unit_rest->input.col(j) * away;
     }
   }
 

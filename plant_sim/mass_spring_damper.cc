@@ -37,10 +37,10 @@ class MassSpringDamper final : public Model {
     return std::make_unique<MassSpringDamper>(*this);
   }
 
-  void Reset(Random& random, std::optional<double> rest) override {
+  void Reset(Random& random, std::span<const double> rest) override {
     values_ = set_.Draw(random);
     Sample(values_.mass);
-    x_ = {rest.value_or(0), 0};
+    x_ = {rest.empty() ? 0 : rest[0], 0};
   }
 
   void RestingInputs(std::span<double> inputs) const override {

@@ -26,10 +26,10 @@ class Model {
 
   virtual std::unique_ptr<Model> Clone() const = 0;
 
-  /// Draws the parameters of a new episode. The plant starts at rest with its tracked output at
-  /// `rest` if that is given, and otherwise in the model's own initial state.
+  /// Draws the parameters of a new episode. The plant starts at rest with its tracked outputs at
+  /// `rest`, or if that is empty, in the model's own initial state.
   /// @throws InputError if the plant cannot rest there.
-  virtual void Reset(Random& random, std::optional<double> rest) = 0;
+  virtual void Reset(Random& random, std::span<const double> rest) = 0;
 
   /// The inputs that have held the plant where the latest Reset put it.
   virtual void RestingInputs(std::span<double> inputs) const { std::ranges::fill(inputs, 0.0); }

@@ -50,11 +50,11 @@ Vector MiddlesOf(const std::vector<Range>& ranges) {
 
 /// What every clone shares. A point is [x; u].
 struct NonlinearDescription {
-  /// [dx/dt or x+ - x; y]
+  /// [dx/dt or x+ - x; y], at time 0.
   Vector Evaluate(const Vector& point, const Vector& p) const {
     Vector result(states() + ports.output_count());
-    equations.change(point.data(), &point[states()], p.data(), result.data());
-    equations.measure(point.data(), &point[states()], p.data(), &result[states()]);
+    equations.change(0, point.data(), &point[states()], p.data(), result.data());
+    equations.measure(0, point.data(), &point[states()], p.data(), &result[states()]);
     if (equations.domain == Domain::kDiscrete) result.head(states()) -= point.head(states());
     return result;
   }
@@ -64,15 +64,18 @@ struct NonlinearDescription {
     return (point << MiddlesOf(equations.initial_state), OffsetsOf(ports.inputs)).finished();
   }
 
-  Vector RestingPoint(double tracked, const Vector& p) const {
+  Vector RestingPoint(std::span<const double> rest, const Vector& p) const {
     const auto balance = [&](const Vector& point) -> Vector {
-      Vector all = Evaluate(point, p);
-      all[states()] = all[states() + ports.tracked] - tracked;
-      return all.head(states() + 1);
+      const Vector all = Evaluate(point, p);
+      Vector left = all.head(states() + ports.reference_count());
+      for (int j = 0; j < ports.reference_count(); ++j) {
+        left[states() + j] = all[states() + ports.tracked[j]] - rest[j];
+      }
+      return left;
     };
     if (const auto root = RootNear(balance, InitialPoint())) return *root;
-    Refuse("", "found no constant input that holds {} at {:g}; give an initial state nearer to it",
-           ports.outputs[ports.tracked].name, tracked);
+    Refuse("", "found no constant input that holds {}; give an initial state nearer to it",
+           DescribeRest(ports, rest));
   }
 
   Matrix Jacobian(const Vector& at) const {
@@ -108,13 +111,14 @@ class NonlinearModel final : public Model {
 
   std::unique_ptr<Model> Clone() const override { return std::make_unique<NonlinearModel>(*this); }
 
-  void Reset(Random& random, std::optional<double> rest) override {
+  void Reset(Random& random, std::span<const double> rest) override {
     const NonlinearEquations& equations = shared_->equations;
     for (int i = 0; i < p_.size(); ++i) p_[i] = equations.parameters[i].Draw(random);
-    const Vector point = rest ? shared_->RestingPoint(*rest, p_) : shared_->InitialPoint();
+    const Vector point = rest.empty() ? shared_->InitialPoint() : shared_->RestingPoint(rest, p_);
+    ticks_ = 0;
     u_ = point.tail(u_.size());
     for (int i = 0; i < x_.size(); ++i)
-      x_[i] = rest ? point[i] : equations.initial_state[i].Draw(random);
+      x_[i] = rest.empty() ? equations.initial_state[i].Draw(random) : point[i];
   }
 
   void RestingInputs(std::span<double> inputs) const override {
@@ -123,19 +127,23 @@ class NonlinearModel final : public Model {
 
   void Step(std::span<const double> inputs, Random& /*random*/) override {
     std::ranges::copy(inputs, u_.begin());
+    const double start_s = time_s();
+    ++ticks_;
     if (shared_->equations.domain == Domain::kDiscrete) {
-      x_ = Change(x_);
+      x_ = Change(start_s, x_);
       return;
     }
     const double h = shared_->ports.sample_time_s / substeps_;
-    const auto rates = [this](const StackVector& x) { return Change(x); };
-    for (int step = 0; step < substeps_; ++step) x_ = RungeKuttaStep(rates, StackVector(x_), h);
+    const auto rates = [this](double t, const StackVector& x) { return Change(t, x); };
+    for (int step = 0; step < substeps_; ++step) {
+      x_ = RungeKuttaStep(rates, start_s + step * h, StackVector(x_), h);
+    }
   }
 
   std::span<double> State() override { return {x_.data(), static_cast<size_t>(x_.size())}; }
 
   void Measure(std::span<double> outputs) const override {
-    shared_->equations.measure(x_.data(), u_.data(), p_.data(), outputs.data());
+    shared_->equations.measure(time_s(), x_.data(), u_.data(), p_.data(), outputs.data());
   }
 
   StateSpace Linearise() const override {
@@ -144,7 +152,9 @@ class NonlinearModel final : public Model {
     const Eigen::Index m = u_.size();
     const Eigen::Index p = ports.output_count();
     const Vector nominal = MiddlesOf(equations.parameters);
-    const Vector rest = shared_->RestingPoint(ports.outputs[ports.tracked].offset, nominal);
+    std::vector<double> offsets;
+    for (const int output : ports.tracked) offsets.push_back(ports.outputs[output].offset);
+    const Vector rest = shared_->RestingPoint(offsets, nominal);
     RequireOffsets(ports.inputs, rest.tail(m));
     RequireOffsets(ports.outputs, shared_->Evaluate(rest, nominal).tail(p));
     Matrix J = shared_->Jacobian(rest);
@@ -155,9 +165,11 @@ class NonlinearModel final : public Model {
   }
 
  private:
-  StackVector Change(const StackVector& x) const {
+  double time_s() const { return static_cast<double>(ticks_) * shared_->ports.sample_time_s; }
+
+  StackVector Change(double t, const StackVector& x) const {
     StackVector change(x.size());
-    shared_->equations.change(x.data(), u_.data(), p_.data(), change.data());
+    shared_->equations.change(t, x.data(), u_.data(), p_.data(), change.data());
     return change;
   }
 
@@ -174,6 +186,7 @@ class NonlinearModel final : public Model {
   std::shared_ptr<const NonlinearDescription> shared_;
   int substeps_;
   Vector x_, u_, p_;
+  int64_t ticks_ = 0;  // Since the latest Reset.
 };
 
 }  // namespace

@@ -10,11 +10,11 @@
 
 namespace rigloop {
 
-/// x' = change(x, u, p), the derivative or the next state, and y = measure(x, u, p).
+/// x' = change(t, x, u, p), the derivative or the next state, and y = measure(t, x, u, p).
 struct NonlinearEquations {
   /// Must not allocate or keep state: any thread may call it.
-  using Function =
-      std::function<void(const double* x, const double* u, const double* p, double* result)>;
+  using Function = std::function<void(double t, const double* x, const double* u, const double* p,
+                                      double* result)>;
 
   Domain domain = Domain::kContinuous;
   std::optional<int> substeps;  // Of fourth-order Runge-Kutta.

@@ -29,10 +29,10 @@ class Pendulum final : public Model {
 
   std::unique_ptr<Model> Clone() const override { return std::make_unique<Pendulum>(*this); }
 
-  void Reset(Random& random, std::optional<double> rest) override {
+  void Reset(Random& random, std::span<const double> rest) override {
     values_ = set_.Draw(random);
-    x_[kAngle] = rest ? *rest : random.Uniform(-std::numbers::pi, std::numbers::pi);
-    x_[kRate] = rest ? 0 : random.Uniform(-1, 1);
+    x_[kAngle] = rest.empty() ? random.Uniform(-std::numbers::pi, std::numbers::pi) : rest[0];
+    x_[kRate] = rest.empty() ? random.Uniform(-1, 1) : 0;
   }
 
   // Semi-implicit Euler, as Gymnasium has it, so that returns compare with its users'.

@@ -5,6 +5,7 @@
 
 #include "core/ports.h"
 #include "plant_sim/effects.h"
+#include "plant_sim/load.h"
 #include "plant_sim/model.h"
 
 namespace rigloop {
@@ -15,6 +16,7 @@ struct Plant {
   std::shared_ptr<const Model> model;
   std::vector<EffectsConfig> input_effects;  // One for each channel.
   std::vector<EffectsConfig> output_effects;
+  std::vector<LoadConfig> loads;  // A task gives these.
 };
 
 }  // namespace rigloop

@@ -60,10 +60,13 @@ std::unique_ptr<Model> MakePluginModel(const std::string& name, const Ports& por
     Refuse("plugin", "'{}' has {} inputs and {} outputs, but the file lists {} and {}", name,
            plant.inputs, plant.outputs, ports.input_count(), ports.output_count());
   }
+  const auto timeless = [](auto function) {
+    return [function](double /*t*/, auto... arguments) { function(arguments...); };
+  };
   NonlinearEquations equations{
       .domain = plant.continuous != 0 ? Domain::kContinuous : Domain::kDiscrete,
-      .change = plant.change,
-      .measure = plant.measure};
+      .change = timeless(plant.change),
+      .measure = timeless(plant.measure)};
   for (int i = 0; i < plant.states; ++i) {
     const double value = plant.initial_state == nullptr ? 0 : plant.initial_state[i];
     equations.initial_state.push_back({value, value});

@@ -93,10 +93,10 @@ class RotaryFlexibleLink final : public Model {
     return std::make_unique<RotaryFlexibleLink>(*this);
   }
 
-  void Reset(Random& random, std::optional<double> rest) override {
+  void Reset(Random& random, std::span<const double> rest) override {
     if (set_.randomised()) Use(set_.Draw(random));
     x_.setZero();
-    x_[kHub] = rest.value_or(0);
+    x_[kHub] = rest.empty() ? 0 : rest[0];
   }
 
   void Step(std::span<const double> inputs, Random& /*random*/) override {

@@ -65,9 +65,9 @@ class RotaryPendulum final : public Model {
 
   std::unique_ptr<Model> Clone() const override { return std::make_unique<RotaryPendulum>(*this); }
 
-  void Reset(Random& random, std::optional<double> rest) override {
+  void Reset(Random& random, std::span<const double> rest) override {
     values_ = set_.Draw(random);
-    x_ << rest.value_or(0), values_.start_angle, 0, 0;
+    x_ << (rest.empty() ? 0 : rest[0]), values_.start_angle, 0, 0;
   }
 
   void Step(std::span<const double> inputs, Random& /*random*/) override {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,26 +8,39 @@
 
 namespace rigloop {
 
-/// A model behind its sensors and actuators. Only Reset may allocate.
+/// A model behind its sensors and actuators, under its loads. Only Reset may allocate.
 class SimulatedPlant {
  public:
   explicit SimulatedPlant(const Plant& plant);
 
   /// Starts an episode, and fills `inputs` with those that have held the plant where it is.
-  void Reset(uint64_t seed, std::optional<double> rest, std::span<double> inputs);
+  /// `rest` is as for Model::Reset.
+  void Reset(uint64_t seed, std::span<const double> rest, std::span<double> inputs);
   void Read(std::span<double> measured, std::span<double> exact);
   /// Holds `inputs` for one sample time.
   void Step(std::span<const double> inputs);
 
  private:
+  /// Adds this tick's loads on the inputs, or on the outputs.
+  void AddLoads(bool on_inputs, std::span<double> values) const;
+
   std::unique_ptr<Model> model_;
   std::vector<Effects> actuators_;
   std::vector<Effects> sensors_;
+  std::vector<Load> loads_;
+  double sample_time_s_;
+  int64_t ticks_ = 0;
   Random model_random_;
   Random effects_random_;  // Apart, so that adding sensor noise leaves the disturbance as it was.
 };
 
 /// The streams of an episode's seed.
-enum SeedStream : uint64_t { kModelStream, kEffectsStream, kReferenceStream, kExplorationStream };
+enum SeedStream : uint64_t {
+  kModelStream,
+  kEffectsStream,
+  kReferenceStream,
+  kExplorationStream,
+  kLoadStream
+};
 
 }  // namespace rigloop

@@ -42,9 +42,9 @@ class Turbojet final : public Model {
 
   std::unique_ptr<Model> Clone() const override { return std::make_unique<Turbojet>(*this); }
 
-  void Reset(Random& random, std::optional<double> rest) override {
+  void Reset(Random& random, std::span<const double> rest) override {
     values_ = set_.Draw(random);
-    Trim(rest.value_or(design_speed_));
+    Trim(rest.empty() ? design_speed_ : rest[0]);
   }
 
   void RestingInputs(std::span<double> inputs) const override { inputs[0] = x_[kValve]; }

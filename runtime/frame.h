@@ -15,8 +15,8 @@ struct FrameLayout {
         time(table.Add("time")),
         deciding(table.Add("deciding")),
         broken(table.Add("broken")),
-        reference(table.Add("reference")),
-        reference_rate(table.Add("reference_rate")),
+        reference(table.AddGroup(ReferenceNames(ports))),
+        reference_rate(table.AddGroup(ReferenceNames(ports, "reference_rate"))),
         outputs(table.AddGroup(NamesOf(ports.outputs))),
         applied(table.AddGroup(NamesOf(ports.inputs))),
         command(table.AddGroup(NamesOf(ports.inputs), "_command")),
@@ -24,12 +24,12 @@ struct FrameLayout {
     for (const std::string& name : table.names()) RequireFreeName(name);
   }
 
-  int tick;      // Since the episode began.
-  int time;      // The same in seconds.
-  int deciding;  // 1 on a tick at which the actor decides.
-  int broken;    // 1 if a rig lost a tick or held a command since the previous decision.
-  int reference;
-  int reference_rate;
+  int tick;               // Since the episode began.
+  int time;               // The same in seconds.
+  int deciding;           // 1 on a tick at which the actor decides.
+  int broken;             // 1 if a rig lost a tick or held a command since the previous decision.
+  SignalGroup reference;  // One for each tracked output.
+  SignalGroup reference_rate;
   SignalGroup outputs;  // As measured.
   SignalGroup applied;  // Until this tick's input is written, it is the previous one.
   SignalGroup command;  // Asked for, before any limit.

@@ -14,7 +14,7 @@ Program::Program(Ports ports, const ControllerConfig& controller, const TaskConf
           Within("controller", [&] { return Controller(controller, ports_, frame_, table_); })),
       task_(Within("task", [&] { return Task(task, ports_, frame_, controller_, table_); })) {}
 
-std::optional<double> Program::Draw(Signals signals, Random& random) const {
+std::vector<double> Program::Draw(Signals signals, Random& random) const {
   std::ranges::fill(signals, 0.0);
   signals[controller_.authority()] = 1;
   return task_.reference().Draw(signals, random);

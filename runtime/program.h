@@ -1,7 +1,7 @@
 #pragma once
 
-#include <optional>
 #include <string>
+#include <vector>
 
 #include "runtime/controller.h"
 #include "runtime/task.h"
@@ -26,8 +26,8 @@ class Program {
   /// @throws InputError on a key under `controller` or `task`.
   Program(Ports ports, const ControllerConfig& controller, const TaskConfig& task);
 
-  /// Clears `signals` for a new episode. Returns where the tracked output should rest, if anywhere.
-  std::optional<double> Draw(Signals signals, Random& random) const;
+  /// Clears `signals` for a new episode. Returns where each tracked output should rest, or nothing.
+  std::vector<double> Draw(Signals signals, Random& random) const;
   /// Call on the first measurement, before Sense.
   void Start(Signals signals) const;
   /// Takes in the measurement. Returns whether a decision is due, as it is when an episode ends.
@@ -49,6 +49,7 @@ class Program {
   const FrameLayout& frame() const { return frame_; }
   const Controller& controller() const { return controller_; }
   const Task& task() const { return task_; }
+  Task& task() { return task_; }
 
  private:
   Ports ports_;

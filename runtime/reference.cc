@@ -8,70 +8,115 @@ namespace rigloop {
 
 Reference::Reference(std::vector<ReferenceConfig> shapes, const Ports& ports,
                      const FrameLayout& frame, SignalTable& table)
-    : shapes_(std::move(shapes)),
-      offset_(ports.outputs[ports.tracked].offset),
-      tolerance_s_(1e-6 * ports.sample_time_s),
-      frame_(frame),
-      shape_(table.Add("reference_choice")),
-      from_(table.Add("reference_from")),
-      size_(table.Add("reference_size")),
-      at_(table.Add("reference_at")),
-      span_(table.Add("reference_span")),
-      seed_(table.Add("reference_seed")) {
-  for (const ReferenceConfig& shape : shapes_) total_weight_ += shape.weight;
-  shapes_.emplace_back();
-}
-
-std::optional<double> Reference::Draw(Signals signals, Random& random) const {
-  size_t choice = 0;
-  double mark = random.Uniform(0, total_weight_);
-  while (choice + 2 < shapes_.size() && mark >= shapes_[choice].weight) {
-    mark -= shapes_[choice++].weight;
+    : tolerance_s_(1e-6 * ports.sample_time_s), frame_(frame) {
+  for (int index = 0; index < ports.reference_count(); ++index) {
+    const auto add = [&](const char* stem) {
+      return table.Add(ReferenceNames(ports, stem)[index]);
+    };
+    tracks_.push_back({.offset = ports.outputs[ports.tracked[index]].offset,
+                       .shape = add("reference_choice"),
+                       .from = add("reference_from"),
+                       .size = add("reference_size"),
+                       .at = add("reference_at"),
+                       .span = add("reference_span"),
+                       .seed = add("reference_seed")});
   }
-  const ReferenceConfig& config = shapes_[choice];
-  signals[shape_] = static_cast<double>(choice);
-  signals[from_] = config.from ? config.from->Draw(random) : offset_;
-  signals[size_] = config.size.Draw(random);
-  if (config.either_sign && random.Uniform() < 0.5) signals[size_] *= -1;
-  signals[at_] = config.at_s.Draw(random);
-  signals[span_] = config.span_s.Draw(random);
-  signals[seed_] = static_cast<double>(random() >> 11);
-  if (!config.from) return std::nullopt;
-  return signals[from_];
+  SetShapes(std::move(shapes));
 }
 
-void Reference::Hold(Signals signals, double value) const {
-  signals[shape_] = static_cast<double>(shapes_.size() - 1);
-  signals[from_] = value;
-  signals[size_] = 0;
+void Reference::SetShapes(std::vector<ReferenceConfig> shapes) {
+  for (Track& track : tracks_) {
+    track.shapes.clear();
+    track.total_weight = 0;
+  }
+  for (ReferenceConfig& shape : shapes) {
+    Track& track = tracks_[shape.index];
+    track.total_weight += shape.weight;
+    track.shapes.push_back(std::move(shape));
+  }
+  for (Track& track : tracks_) track.shapes.emplace_back();
+}
+
+std::vector<double> Reference::Draw(Signals signals, Random& random) const {
+  bool rests = false;
+  for (const Track& track : tracks_) {
+    size_t choice = 0;
+    double mark = random.Uniform(0, track.total_weight);
+    while (choice + 2 < track.shapes.size() && mark >= track.shapes[choice].weight) {
+      mark -= track.shapes[choice++].weight;
+    }
+    const ReferenceConfig& config = track.shapes[choice];
+    signals[track.shape] = static_cast<double>(choice);
+    signals[track.from] = config.from ? config.from->Draw(random) : track.offset;
+    signals[track.size] = config.size.Draw(random);
+    if (config.either_sign && random.Uniform() < 0.5) signals[track.size] *= -1;
+    signals[track.at] = config.at_s.Draw(random);
+    signals[track.span] = config.span_s.Draw(random);
+    signals[track.seed] = static_cast<double>(random() >> 11);
+    rests = rests || config.from.has_value();
+  }
+  std::vector<double> rest(rests ? tracks_.size() : 0);
+  for (size_t i = 0; i < rest.size(); ++i) rest[i] = signals[tracks_[i].from];
+  return rest;
+}
+
+void Reference::Hold(Signals signals, int index, double value) const {
+  const Track& track = tracks_[index];
+  signals[track.shape] = static_cast<double>(track.shapes.size() - 1);
+  signals[track.from] = value;
+  signals[track.size] = 0;
+}
+
+Range Reference::Extent(int index) const {
+  using enum ReferenceConfig::Shape;
+  const Track& track = tracks_[index];
+  if (track.shapes.size() == 1) return {track.offset, track.offset};
+  Range extent{INFINITY, -INFINITY};
+  const auto include = [&](double low, double high) {
+    extent = {std::min(extent.low, low), std::max(extent.high, high)};
+  };
+  for (const ReferenceConfig& config : std::span(track.shapes).first(track.shapes.size() - 1)) {
+    const Range from = config.from.value_or(Range{track.offset, track.offset});
+    if (config.shape != kTable || config.from || config.at_s.high > 0) include(from.low, from.high);
+    for (const double value : config.values) include(value, value);
+    if (config.shape == kTable) continue;
+    include(from.low + config.size.low, from.high + config.size.high);
+    if (config.either_sign || config.shape == kSquare || config.shape == kSine) {
+      include(from.low - config.size.high, from.high - config.size.low);
+    }
+  }
+  return extent;
 }
 
 void Reference::Update(Signals signals) const {
-  const ReferenceConfig& config = shapes_[static_cast<size_t>(signals[shape_])];
-  const double elapsed_s = signals[frame_.time] - signals[at_];
-  Point point{signals[from_]};
-  if (elapsed_s >= -tolerance_s_) {
-    if (config.shape == ReferenceConfig::Shape::kTable) {
-      point = FromTable(config, elapsed_s);
-    } else {
-      point = Departure(config, signals, elapsed_s);
-      point.value += signals[from_];
+  for (int index = 0; index < frame_.reference.size; ++index) {
+    const Track& track = tracks_[index];
+    const ReferenceConfig& config = track.shapes[static_cast<size_t>(signals[track.shape])];
+    const double elapsed_s = signals[frame_.time] - signals[track.at];
+    Point point{signals[track.from]};
+    if (elapsed_s >= -tolerance_s_) {
+      if (config.shape == ReferenceConfig::Shape::kTable) {
+        point = FromTable(config, elapsed_s);
+      } else {
+        point = Departure(track, signals, elapsed_s);
+        point.value += signals[track.from];
+      }
     }
+    signals[frame_.reference.first + index] = point.value;
+    signals[frame_.reference_rate.first + index] = point.rate;
   }
-  signals[frame_.reference] = point.value;
-  signals[frame_.reference_rate] = point.rate;
 }
 
-Reference::Point Reference::Departure(const ReferenceConfig& config, Signals signals,
-                                      double elapsed_s) const {
+Reference::Point Reference::Departure(const Track& track, Signals signals, double elapsed_s) const {
   using enum ReferenceConfig::Shape;
-  const double size = signals[size_];
-  const double span_s = signals[span_];
+  const ReferenceConfig& config = track.shapes[static_cast<size_t>(signals[track.shape])];
+  const double size = signals[track.size];
+  const double span_s = signals[track.span];
   switch (config.shape) {
     case kSquare: {
       const auto half =
           static_cast<uint64_t>(std::min(2 * (elapsed_s + tolerance_s_) / span_s, 1e18));
-      Random random(static_cast<uint64_t>(signals[seed_]), half);
+      Random random(static_cast<uint64_t>(signals[track.seed]), half);
       const double height = half == 0 ? size : std::copysign(config.size.Draw(random), size);
       return {half % 2 == 0 ? height : -height};
     }

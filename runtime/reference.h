@@ -19,6 +19,7 @@ struct ReferenceConfig {
     kTable,        // Straight lines between points. Two points at one time make a jump.
   };
 
+  int index = 0;  // Which reference it is for, in the order of `Ports::tracked`.
   Shape shape = Shape::kStep;
   double weight = 1;          // How often it is drawn, relative to the others.
   std::optional<Range> from;  // The plant starts at rest there. Otherwise it starts as it likes.
@@ -30,34 +31,44 @@ struct ReferenceConfig {
   std::vector<double> values;
 };
 
-/// Draws one of its shapes for each episode, and writes `reference` and `reference_rate`.
+/// Draws a shape for each tracked output in each episode, and writes the references and their
+/// rates.
 class Reference {
  public:
-  /// With no shapes, the reference is the tracked output's offset.
+  /// An output with no shapes has its offset as its reference.
   Reference(std::vector<ReferenceConfig> shapes, const Ports& ports, const FrameLayout& frame,
             SignalTable& table);
 
-  /// Returns where the tracked output should rest at the start, if anywhere.
-  std::optional<double> Draw(Signals signals, Random& random) const;
+  /// Replaces all the shapes.
+  void SetShapes(std::vector<ReferenceConfig> shapes);
+
+  /// Returns where each tracked output should rest at the start, or nothing if no shape says.
+  std::vector<double> Draw(Signals signals, Random& random) const;
   void Update(Signals signals) const;
-  /// Replaces the episode's shape with a constant.
-  void Hold(Signals signals, double value) const;
+  /// Replaces the episode's shape of one reference with a constant.
+  void Hold(Signals signals, int index, double value) const;
+  /// The least and the greatest value that a reference can take in any episode.
+  Range Extent(int index) const;
 
  private:
   struct Point {
     double value = 0;
     double rate = 0;
   };
+  /// One reference, with the slots of what an episode drew for it.
+  struct Track {
+    std::vector<ReferenceConfig> shapes;  // The last is a step that only Hold chooses.
+    double total_weight = 0;
+    double offset = 0;
+    int shape = 0, from = 0, size = 0, at = 0, span = 0, seed = 0;
+  };
 
-  Point Departure(const ReferenceConfig& config, Signals signals, double elapsed_s) const;
+  Point Departure(const Track& track, Signals signals, double elapsed_s) const;
   Point FromTable(const ReferenceConfig& config, double elapsed_s) const;
 
-  std::vector<ReferenceConfig> shapes_;  // The last is a step that only Hold chooses.
-  double total_weight_ = 0;
-  double offset_;
+  std::vector<Track> tracks_;
   double tolerance_s_;  // Forgives the rounding of decimal times.
   FrameLayout frame_;
-  int shape_, from_, size_, at_, span_, seed_;
 };
 
 }  // namespace rigloop

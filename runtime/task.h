@@ -29,6 +29,12 @@ class Task {
   Task(const TaskConfig& config, const Ports& ports, const FrameLayout& frame,
        const Controller& controller, SignalTable& table);
 
+  /// Replaces the references and the length of the episodes to come.
+  void SetEpisode(std::vector<ReferenceConfig> references, std::optional<int64_t> duration_ticks) {
+    reference_.SetShapes(std::move(references));
+    duration_ticks_ = duration_ticks;
+  }
+
   void Start(Signals signals) const { formulas_.Start(signals); }
   /// Scores this tick's measurement, and ends the episode if it should.
   void Sense(Signals signals, bool deciding) const;

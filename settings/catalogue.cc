@@ -17,6 +17,9 @@ const std::vector<BuiltIn>& BuiltIns() {
     add("model", Files{
 #include "models.inc"
                  });
+    add("specification", Files{
+#include "specifications.inc"
+                         });
     add("experiment", Files{
 #include "experiments.inc"
                       });

@@ -8,7 +8,7 @@ namespace rigloop {
 
 /// A file of examples/, compiled in.
 struct BuiltIn {
-  std::string kind;  // "model", "experiment" or "rig".
+  std::string kind;  // "model", "specification", "experiment" or "rig".
   std::string name;
   std::string_view text;
 };

@@ -235,6 +235,10 @@ class DocumentReader {
 
   void ReadKeyed(const toml::node& node, const std::string& key, Message& message,
                  const Field* field) const {
+    if (!node.is_table() && RuleOf(field).for_all()) {
+      message.GetReflection()->ClearField(&message, field);
+      return ReadValueMessage(node, key, RuleOf(field), EntryNamed(message, field, ""));
+    }
     if (!node.is_table()) At(node, key, [] { Refuse("", "must be a table of named entries"); });
     for (const auto& entry : InFileOrder(*node.as_table())) {
       const std::string inner = JoinKeys(key, entry.first);

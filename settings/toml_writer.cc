@@ -78,6 +78,13 @@ const Field* LoneShorthand(const Message& entry) {
   return set.size() == 2 && NameOf(set[1]) == shorthand ? set[1] : nullptr;
 }
 
+/// Whether a keyed list holds only the value that stands for every name.
+bool IsOneForAll(const Message& message, const Field* field) {
+  return RuleOf(field).for_all() && CountOf(message, field) == 1 &&
+         EntryName(MessageAt(message, field, 0)).empty() &&
+         LoneShorthand(MessageAt(message, field, 0)) != nullptr;
+}
+
 void WriteTable(const Message& message, const std::string& path, bool keyed, std::string& out);
 
 void WriteKeyed(const Message& message, const Field* field, const std::string& path,
@@ -101,12 +108,16 @@ void WriteKeyed(const Message& message, const Field* field, const std::string& p
 
 void WriteTable(const Message& message, const std::string& path, bool keyed, std::string& out) {
   for (const Field* field : FieldsOf(message)) {
+    if (IsOneForAll(message, field)) {
+      const Message& entry = MessageAt(message, field, 0);
+      out += fmt::format("{} = {}\n", NameOf(field), FieldText(entry, LoneShorthand(entry)));
+    }
     if (CountOf(message, field) == 0 || IsTable(field) || (keyed && NameOf(field) == "name"))
       continue;
     out += fmt::format("{} = {}\n", NameOf(field), FieldText(message, field));
   }
   for (const Field* field : FieldsOf(message)) {
-    if (!IsTable(field)) continue;
+    if (!IsTable(field) || IsOneForAll(message, field)) continue;
     const std::string inner = JoinKeys(path, NameOf(field));
     if (RuleOf(field).keyed()) {
       WriteKeyed(message, field, inner, out);

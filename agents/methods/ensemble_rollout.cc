@@ -81,12 +81,12 @@ std::vector<EnsembleRollout::Tick> EnsembleRollout::Forward(const Actor& actor, 
     tick.input_slope = free ? reach_ : 0;
     const std::span<const double> input = frame.applied.Span(signals);
     tick.plant = JacobiansOf(*model, input, frame.outputs.size, random);
-    const double reference = signals[frame.reference];
+    const double reference = signals[frame.reference.first];
     model->Step(input, random);
     program_.Advance(signals);
     measure();
     program_.Sense(signals);
-    result.outputs.push_back(signals[frame.outputs.first + plant_.ports.tracked]);
+    result.outputs.push_back(signals[frame.outputs.first + plant_.ports.tracked[0]]);
     tick.miss = (result.outputs.back() - reference) / output_scale_;
     result.episode_return += program_.task().reward(signals);
   }
@@ -104,7 +104,7 @@ Vector EnsembleRollout::Backward(const std::vector<Tick>& ticks,
                                  std::span<const double> parameters) const {
   const auto count = std::ssize(ticks);
   const int memory = shape_.memory();
-  const int tracked = plant_.ports.tracked;
+  const int tracked = plant_.ports.tracked[0];
   Matrix inputs(2 + memory, count);
   for (Eigen::Index t = 0; t < count; ++t) inputs.col(t) = ticks[t].actor_input;
   const auto tape = Torch().record_ensemble(shape_, parameters, inputs);

@@ -57,7 +57,7 @@ v1::Trial TrialFlags::TrialOf(const v1::Experiment& experiment) const {
       const Ports ports = PortsOf(experiment.model());
       const Range rest = FromProto(reference.from());
       const double from =
-          reference.has_from() && rest.fixed() ? rest.low : ports.outputs[ports.tracked].offset;
+          reference.has_from() && rest.fixed() ? rest.low : ports.outputs[ports.tracked[0]].offset;
       reference.Clear();
       *reference.mutable_from() = FixedRange(from);
       *reference.mutable_size() = FixedRange(step_.value_or(0));

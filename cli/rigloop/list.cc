@@ -24,6 +24,7 @@ struct List {
 
   void Run() const {
     const Json kinds{{"models", Describe<v1::Model>("model")},
+                     {"specifications", Describe<v1::Specification>("specification")},
                      {"experiments", Describe<v1::Experiment>("experiment")},
                      {"rigs", Describe<v1::Rig>("rig")}};
     if (json) return PrintResult(kinds, true);

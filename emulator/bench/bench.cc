@@ -62,7 +62,7 @@ Bench::Bench(Kind kind, std::unique_ptr<CardFile> file)
       delay_(
           {static_cast<int>(std::lround(std::clamp(state().delay_s.load(), 0.0, 1.0) / kStepS))}),
       time_ns_(state().now_ns()) {
-  model_->Reset(random_, 0);
+  model_->Reset(random_, std::vector{0.0});
   model_->Measure(angles_);
   CatchUp();
   state().Log(CardState::Event::kOpen, 0, time_ns_);

@@ -25,7 +25,10 @@ double ReferenceScale(const v1::Task& task, double offset) {
 /// Unless told otherwise, a network sees the reference and the outputs, and moves every input.
 void FillNetworkDefaults(v1::Controller& controller, const Ports& ports) {
   if (controller.observation().empty()) {
-    controller.add_observation(LessOffset("reference", ports.outputs[ports.tracked].offset));
+    for (int j = 0; j < ports.reference_count(); ++j) {
+      controller.add_observation(
+          LessOffset(ReferenceNames(ports)[j], ports.outputs[ports.tracked[j]].offset));
+    }
     for (const Channel& output : ports.outputs)
       controller.add_observation(LessOffset(output.name, output.offset));
   }
@@ -41,9 +44,9 @@ void FillPidNoise(v1::Experiment& settings, const Plant& plant) {
   const v1::Pid& pid = settings.controller().pid();
   v1::Learner& learner = *settings.mutable_learner();
   const int input = PidInput(pid, ports);
-  const auto rest = UnitEquilibrium(plant.model->Linearise(), ports.tracked);
+  const auto rest = UnitEquilibrium(plant.model->Linearise(), ports.tracked[0]);
   const double usual =
-      ReferenceScale(settings.task(), ports.outputs[ports.tracked].offset) *
+      ReferenceScale(settings.task(), ports.outputs[ports.tracked[0]].offset) *
       std::max(rest ? std::abs(rest->input[input]) : 0, learner.pid().start().kp());
   const double reach = pid.has_reach() ? pid.reach() : ports.inputs[input].half_range();
   const double part = std::clamp(usual / reach, 1e-3, 1.0);
@@ -81,7 +84,7 @@ void FillPidDefaults(v1::Experiment& settings, const Plant& plant) {
   v1::Task& task = *settings.mutable_task();
   if (!task.critic_observation().empty()) return;
   const Ports& ports = plant.ports;
-  const double offset = ports.outputs[ports.tracked].offset;
+  const double offset = ports.outputs[ports.tracked[0]].offset;
   const std::string memory = controller.pid().velocity_form() ? "pid_trim" : "pid_integral";
   for (const std::string& signal :
        {std::string("pid_error"), std::string("pid_slope"), memory, LessOffset("reference", offset),
@@ -92,7 +95,7 @@ void FillPidDefaults(v1::Experiment& settings, const Plant& plant) {
 
 void FillEnsembleDefaults(v1::Experiment& settings, const Plant& plant) {
   const Ports& ports = plant.ports;
-  const Channel& tracked = ports.outputs[ports.tracked];
+  const Channel& tracked = ports.outputs[OnlyTracked(ports, "the ensemble")];
   v1::EnsembleLearner& learner = *settings.mutable_learner()->mutable_ensemble();
   if (ports.input_count() != 1) {
     Refuse("", "moves one input, but the model has {}", ports.input_count());
@@ -108,7 +111,7 @@ void FillEnsembleDefaults(v1::Experiment& settings, const Plant& plant) {
     learner.set_output_scale(ReferenceScale(settings.task(), tracked.offset));
   }
   if (!learner.has_input_scale()) {
-    const auto rest = UnitEquilibrium(plant.model->Linearise(), ports.tracked);
+    const auto rest = UnitEquilibrium(plant.model->Linearise(), ports.tracked[0]);
     const bool holds = rest && std::abs(rest->input[0]) > 1e-9;
     learner.set_input_scale(learner.output_scale() * (holds ? 10 * rest->input[0] : 1));
   }
@@ -146,7 +149,7 @@ void FillActorDefaults(v1::Experiment& settings, const Plant& plant) {
 }
 
 void FillHinfDefaults(const v1::Model& model, const v1::Task& task, v1::Hinf& request) {
-  if (request.outputs().empty() && model.has_tracked()) request.add_outputs(model.tracked());
+  if (request.outputs().empty()) *request.mutable_outputs() = model.tracked();
   if (model.has_gain_uncertainty() && !request.has_increment_h() && !request.has_increment_e()) {
     *request.mutable_increment_h() = model.gain_uncertainty().h();
     *request.mutable_increment_e() = model.gain_uncertainty().e();
@@ -160,7 +163,7 @@ void FillHinfDefaults(const v1::Model& model, const v1::Task& task, v1::Hinf& re
   }
   if (request.learned() && !request.has_reference_scale()) {
     const Ports ports = PortsOf(model);
-    request.set_reference_scale(ReferenceScale(task, ports.outputs[ports.tracked].offset));
+    request.set_reference_scale(ReferenceScale(task, ports.outputs[ports.tracked[0]].offset));
   }
 }
 

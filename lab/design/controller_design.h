@@ -21,7 +21,7 @@ KalmanDesign DesignKalmanFor(const v1::Kalman& request, const Plant& plant);
 /// Also adds the parameters rest_x1, ..., rest_INPUT: the equilibrium for a unit of tracked output.
 void AddEstimator(const v1::Kalman& request, const Plant& plant, v1::Controller& controller);
 
-/// With integral action, the last column of K multiplies the integral.
+/// With integral action, the last columns of K multiply the integrals.
 RiccatiSolution DesignLqrFor(const v1::Lqr& request, const Plant& plant);
 /// Adds the gains as parameters k1, k2, ..., k_integral and feedforward, and the guide that uses
 /// them.

@@ -69,13 +69,15 @@ void AddEstimator(const v1::Kalman& request, const Plant& plant, v1::Controller&
   *estimator.mutable_m() = ToProto(DesignKalmanFor(request, plant).M);
   *estimator.mutable_start() = ToProto(StartingMap(model));
 
-  const std::optional<Equilibrium> rest = UnitEquilibrium(linear, plant.ports.tracked);
-  if (!rest) return;
-  for (int i = 0; i < model.states(); ++i) {
-    AddParameter(controller, "rest_x" + std::to_string(i + 1), rest->state[i]);
-  }
-  for (int i = 0; i < plant.ports.input_count(); ++i) {
-    AddParameter(controller, "rest_" + plant.ports.inputs[i].name, rest->input[i]);
+  const std::optional<Equilibria> rest = UnitEquilibrium(linear, plant.ports.tracked);
+  for (int j = 0; rest && j < plant.ports.reference_count(); ++j) {
+    const auto add = [&](const std::string& name, double value) {
+      AddParameter(controller, ReferenceNames(plant.ports, "rest_" + name)[j], value);
+    };
+    for (int i = 0; i < model.states(); ++i) add("x" + std::to_string(i + 1), rest->state(i, j));
+    for (int i = 0; i < plant.ports.input_count(); ++i) {
+      add(plant.ports.inputs[i].name, rest->input(i, j));
+    }
   }
 }
 

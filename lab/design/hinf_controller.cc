@@ -57,7 +57,7 @@ class HinfWriter {
         EachTick(x_[i], WeightedSum(from_outputs.row(i), DeparturesOf(ports_.outputs)));
       }
     }
-    const Channel& tracked = ports_.outputs[ports_.tracked];
+    const Channel& tracked = ports_.outputs[ports_.tracked[0]];
     EachTick(xd_[0], LessOffset("reference", tracked.offset));
     if (xd_.size() > 1) EachTick(xd_[1], fmt::format("reference_rate/{}", request_.frequency()));
   }
@@ -66,7 +66,7 @@ class HinfWriter {
     // The internal model advances on the previous tick's error, so it comes before that is renewed.
     const Names next = NumberedNames("hinf_q_next", static_cast<int>(q_.size()));
     for (size_t i = 0; i < q_.size(); ++i) EachTick(q_[i], next[i]);
-    const std::string& tracked = ports_.outputs[ports_.tracked].name;
+    const std::string& tracked = ports_.outputs[ports_.tracked[0]].name;
     EachTick("hinf_error_change", fmt::format("{} - reference - hinf_error", tracked));
     EachTick("hinf_error", tracked + " - reference").set_initial(tracked + " - reference");
     for (int i = 0; i < std::ssize(q_); ++i) {

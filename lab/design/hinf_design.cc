@@ -24,10 +24,10 @@ std::vector<int> WeighedOutputs(const v1::Hinf& request, const Ports& ports) {
        request.outputs().empty() ? NamesOf(ports.outputs) : ToVector(request.outputs())) {
     rows.push_back(RequireChannel("outputs", ports.outputs, name));
   }
-  if (std::erase(rows, ports.tracked) == 0) {
-    Refuse("outputs", "must include the tracked output, {}", ports.outputs[ports.tracked].name);
+  if (std::erase(rows, OnlyTracked(ports, "this design")) == 0) {
+    Refuse("outputs", "must include the tracked output, {}", ports.outputs[ports.tracked[0]].name);
   }
-  rows.insert(rows.begin(), ports.tracked);
+  rows.insert(rows.begin(), ports.tracked[0]);
   return rows;
 }
 

@@ -4,6 +4,31 @@
 #include "lab/design/controller_design.h"
 
 namespace rigloop {
+namespace {
+
+/// Adds lqr_setpoint and, with integral action, lqr_integral and lqr_error, for each reference.
+void AddLqrSignals(const v1::Lqr& request, const Ports& ports, v1::Controller& controller) {
+  const bool own_setpoint = request.setpoint() != "reference";
+  if (own_setpoint) Within("setpoint", [&] { OnlyTracked(ports, "an expression"); });
+  std::string unlimited;  // The integral waits while an input is limited.
+  for (const Channel& input : ports.inputs) {
+    unlimited += fmt::format(" && {0} == {0}_command", input.name);
+  }
+  for (int j = 0; j < ports.reference_count(); ++j) {
+    const auto name = [&](const char* stem) { return ReferenceNames(ports, stem)[j]; };
+    const auto add = [&](const char* stem, const std::string& value) {
+      AddSignal(controller, name(stem), value).set_every_tick(true);
+    };
+    add("lqr_setpoint", own_setpoint ? request.setpoint() : name("reference"));
+    if (!request.has_integral()) continue;
+    add("lqr_integral", fmt::format("{} + (1{})*sample_time*{}", name("lqr_integral"), unlimited,
+                                    name("lqr_error")));
+    add("lqr_error", fmt::format("({}) ? {} - {} : 0", request.integrate(),
+                                 ports.outputs[ports.tracked[j]].name, name("lqr_setpoint")));
+  }
+}
+
+}  // namespace
 
 RiccatiSolution DesignLqrFor(const v1::Lqr& request, const Plant& plant) {
   StateSpace model = plant.model->Linearise();
@@ -18,43 +43,41 @@ RiccatiSolution DesignLqrFor(const v1::Lqr& request, const Plant& plant) {
                                  : FromProto(request.q());
   const Vector r = request.r().empty() ? Vector::Ones(model.B.cols()) : FromProto(request.r());
   if (request.has_integral() && q.size() == model.states()) {
-    model = WithIntegrator(model, plant.ports.tracked, plant.ports.sample_time_s);
-    q = (Vector(model.states()) << q, request.integral()).finished();
+    for (const int output : plant.ports.tracked) {
+      model = WithIntegrator(model, output, plant.ports.sample_time_s);
+      q = (Vector(model.states()) << q, request.integral()).finished();
+    }
   }
   return DesignLqr(model, q, r, output_q);
 }
 
 void AddLqrGuide(const v1::Lqr& request, const Plant& plant, v1::Controller& controller) {
   const Ports& ports = plant.ports;
-  const Channel& tracked = ports.outputs[ports.tracked];
   const StateSpace model = plant.model->Linearise();
   const int n = model.states();
   const Matrix K = DesignLqrFor(request, plant).K;
-  const std::optional<Equilibrium> rest = UnitEquilibrium(model, ports.tracked);
+  const std::optional<Equilibria> rest = UnitEquilibrium(model, ports.tracked);
 
-  AddSignal(controller, "lqr_setpoint", request.setpoint()).set_every_tick(true);
-  if (request.has_integral()) {
-    std::string unlimited;  // The integral waits while an input is limited.
-    for (const Channel& input : ports.inputs)
-      unlimited += fmt::format(" && {0} == {0}_command", input.name);
-    AddSignal(controller, "lqr_integral",
-              fmt::format("lqr_integral + (1{})*sample_time*lqr_error", unlimited))
-        .set_every_tick(true);
-    AddSignal(controller, "lqr_error",
-              fmt::format("({}) ? {} - lqr_setpoint : 0", request.integrate(), tracked.name))
-        .set_every_tick(true);
-  }
+  AddLqrSignals(request, ports, controller);
   for (int i = 0; i < ports.input_count(); ++i) {
     const Channel& input = ports.inputs[i];
     const std::string suffix = ports.input_count() > 1 ? "_" + input.name : "";
-    AddParameter(controller, "feedforward" + suffix,
-                 rest ? rest->input[i] + K.row(i).head(n).dot(rest->state) : 0);
-    std::string law =
-        fmt::format("feedforward{}*{}", suffix, LessOffset("lqr_setpoint", tracked.offset));
+    std::string law;
+    for (int j = 0; j < ports.reference_count(); ++j) {
+      const std::string gain = ReferenceNames(ports, "feedforward")[j] + suffix;
+      AddParameter(controller, gain,
+                   rest ? rest->input(i, j) + K.row(i).head(n).dot(rest->state.col(j)) : 0);
+      law += fmt::format("{}{}*{}", j == 0 ? "" : " + ", gain,
+                         LessOffset(ReferenceNames(ports, "lqr_setpoint")[j],
+                                    ports.outputs[ports.tracked[j]].offset));
+    }
     for (int j = 0; j < K.cols(); ++j) {
-      const std::string gain = (j < n ? fmt::format("k{}", j + 1) : "k_integral") + suffix;
+      const std::string gain =
+          (j < n ? fmt::format("k{}", j + 1) : ReferenceNames(ports, "k_integral")[j - n]) + suffix;
       AddParameter(controller, gain, K(i, j));
-      law += fmt::format(" - {}*{}", gain, j < n ? fmt::format("x{}", j + 1) : "lqr_integral");
+      law += fmt::format(
+          " - {}*{}", gain,
+          j < n ? fmt::format("x{}", j + 1) : ReferenceNames(ports, "lqr_integral")[j - n]);
     }
     controller.add_guide(LessOffset(law, -input.offset));
   }

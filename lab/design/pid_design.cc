@@ -13,7 +13,7 @@ std::array<std::string, 3> AddPidTerms(const v1::Pid& request, const Ports& port
                                        v1::Controller& controller) {
   const std::string error =
       fmt::format(fmt::runtime(request.reverse() ? "({} - reference)" : "(reference - {})"),
-                  ports.outputs[ports.tracked].name);
+                  ports.outputs[OnlyTracked(ports, "a PID")].name);
   // Each is computed before the signal whose previous value it needs.
   const std::string slope = fmt::format("({} - pid_error)/period", error);
   if (request.velocity_form()) AddSignal(controller, "pid_slope_change", slope + " - pid_slope");
@@ -52,10 +52,10 @@ UltimatePoint UltimatePointFor(const v1::Controller& request, const Plant& plant
   // Holding the input over several ticks delays it by half of those after the first.
   const double hold_ticks = std::max(request.period() / ports.sample_time_s - 1, 0.0) / 2;
   const double delay_ticks = plant.input_effects[input].delay_ticks +
-                             plant.output_effects[ports.tracked].delay_ticks + hold_ticks;
+                             plant.output_effects[ports.tracked[0]].delay_ticks + hold_ticks;
   return FindUltimatePoint(
-      {Domain::kDiscrete, all.A, sign * all.B.col(input), all.C.row(ports.tracked),
-       sign * all.D.block(ports.tracked, input, 1, 1)},
+      {Domain::kDiscrete, all.A, sign * all.B.col(input), all.C.row(ports.tracked[0]),
+       sign * all.D.block(ports.tracked[0], input, 1, 1)},
       delay_ticks, ports.sample_time_s);
 }
 

@@ -2,6 +2,7 @@
 
 #include "compile/model.h"
 #include "compile/program.h"
+#include "compile/specification.h"
 #include "compile/values.h"
 #include "lab/design/actor_defaults.h"
 #include "lab/design/controller_design.h"
@@ -51,7 +52,7 @@ void Complete(v1::Experiment& settings, const Plant& plant) {
 }
 
 void Check(const v1::Open& open) {
-  const Plant plant = Within("model", [&] { return PlantOf(open.model()); });
+  const Plant plant = PlantOf(open.model(), open.task());
   ProgramOf(plant.ports, &open.controller(), open.task());
   RequireRestingPoints(plant, open.task());
 }
@@ -95,6 +96,14 @@ Experiment LoadExperiment(const std::string& name_or_path,
                           const std::vector<std::string>& overrides) {
   v1::Experiment settings;
   SourceMap sources = LoadSettings(name_or_path, overrides, settings);
+  if (settings.has_spec()) {
+    sources.Check([&] {
+      Within("spec", [&] {
+        *settings.mutable_model() = ModelFor(settings.model(), settings.spec());
+        SpecificationOf(settings.spec(), settings.model());
+      });
+    });
+  }
   return PrepareExperiment(std::move(settings), std::move(sources));
 }
 
@@ -102,7 +111,7 @@ Experiment PrepareExperiment(v1::Experiment given, SourceMap sources) {
   Experiment experiment{.settings = std::move(given), .sources = std::move(sources)};
   experiment.sources.Check([&] {
     v1::Experiment& settings = experiment.settings;
-    const Plant plant = Within("model", [&] { return PlantOf(settings.model()); });
+    const Plant plant = PlantOf(settings.model(), settings.task());
     Complete(settings, plant);
     experiment.controller =
         Within("controller", [&] { return DesignController(settings.controller(), plant); });

@@ -161,7 +161,7 @@ TrialResult RunTrial(const PlantAccess& plants, const v1::Experiment& experiment
 }
 
 std::string TrackedOutput(const v1::Model& model) {
-  return model.has_tracked() ? model.tracked() : model.outputs(0).name();
+  return model.tracked().empty() ? model.outputs(0).name() : model.tracked(0);
 }
 
 }  // namespace rigloop

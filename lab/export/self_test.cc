@@ -57,7 +57,7 @@ TemplateValues RecordSelfTest(const v1::Policy& policy, const PlantAccess& plant
     rollout.set_seeds(0, run);
     const bool plain = run % 2 == 0;
     const auto source = plants.Open(
-        plain ? open : Overdriven(open, ports.outputs[ports.tracked].offset, overdrive));
+        plain ? open : Overdriven(open, ports.outputs[ports.tracked[0]].offset, overdrive));
     source->Start(rollout);
     const v1::Episodes episodes = source->Finish();
     const auto& recorded = episodes.episodes(0).frames();

@@ -41,7 +41,7 @@ class Prober {
     v1::Task& task = *open.mutable_task();
     task.set_duration(static_cast<double>(drive.size() - 1) * ports_.sample_time_s);
     if (until_moved) {
-      const std::string& tracked = ports_.outputs[ports_.tracked].name;
+      const std::string& tracked = ports_.outputs[ports_.tracked[0]].name;
       v1::Signal& start = *task.add_signals();
       start.set_name("check_start");
       start.set_initial(tracked);
@@ -81,7 +81,7 @@ class Prober {
   Response Predict(const Vector& drive) const {
     Random random;
     const std::unique_ptr<Model> model = plant_.model->Clone();
-    model->Reset(random, ports_.outputs[ports_.tracked].offset);
+    model->Reset(random, std::vector{ports_.outputs[ports_.tracked[0]].offset});
     Matrix outputs(ports_.output_count(), drive.size());
     for (Eigen::Index tick = 0; tick < drive.size(); ++tick) {
       model->Measure({outputs.col(tick).data(), ports_.outputs.size()});
@@ -115,8 +115,8 @@ std::optional<Eigen::Index> TickOfMoving(const Vector& output) {
 /// How much more of a slow ramp the rig needed than its model, to move at all.
 std::optional<double> DeadBand(const Prober& prober, double level) {
   const Vector ramp = Vector::LinSpaced(prober.Ticks(kRampS), 0, level);
-  const auto measured = TickOfMoving(prober.Measure(ramp, true).col(prober.ports().tracked));
-  const auto predicted = TickOfMoving(prober.Predict(ramp).col(prober.ports().tracked));
+  const auto measured = TickOfMoving(prober.Measure(ramp, true).col(prober.ports().tracked[0]));
+  const auto predicted = TickOfMoving(prober.Predict(ramp).col(prober.ports().tracked[0]));
   prober.Measure(Vector::Zero(prober.Ticks(kQuietS)), false);
   if (!measured || !predicted) return std::nullopt;
   return std::max(std::abs(ramp[*measured]) - std::abs(ramp[*predicted]), 0.0);

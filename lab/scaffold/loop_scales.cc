@@ -30,8 +30,8 @@ double RoomOf(const Channel& channel) {
 }
 
 double TypicalStep(const v1::Model& model, const Ports& ports, const Equilibrium& rest) {
-  const Channel& tracked = ports.outputs[ports.tracked];
-  const v1::Channel& given = model.outputs(ports.tracked);
+  const Channel& tracked = ports.outputs[OnlyTracked(ports, "`rigloop new`")];
+  const v1::Channel& given = model.outputs(ports.tracked[0]);
   double step = tracked.unit == "rad" ? std::numbers::pi / 6 : 1;
   if (std::isfinite(RoomOf(tracked))) step = std::min(step, RoomOf(tracked) / 3);
   if (given.has_scale()) step = given.scale() / 2;
@@ -47,12 +47,13 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
     : sampled(Discretise(plant.model->Linearise(), plant.ports.sample_time_s)),
       inputs(plant.ports.input_count()) {
   const Ports& ports = plant.ports;
-  const std::optional<Equilibrium> found = UnitEquilibrium(plant.model->Linearise(), ports.tracked);
+  const std::optional<Equilibrium> found =
+      UnitEquilibrium(plant.model->Linearise(), ports.tracked[0]);
   if (!found) {
     Refuse("",
            "no constant input holds {} away from its offset, so it cannot follow a step; set "
            "`tracked` to another output",
-           ports.outputs[ports.tracked].name);
+           ports.outputs[ports.tracked[0]].name);
   }
   rest = *found;
   step = ThreeFigures(given_step.value_or(TypicalStep(model, ports, rest)));
@@ -71,7 +72,7 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
   // The other outputs get a slight weight, so that no unstable mode goes unseen.
   for (int i = 0; i < ports.output_count(); ++i) {
     const double size =
-        i == ports.tracked
+        i == ports.tracked[0]
             ? step
             : 10 * (model.outputs(i).has_scale() ? model.outputs(i).scale() : 10 * step);
     lqr.add_output_q(ThreeFigures(std::pow(size, -2)));
@@ -86,7 +87,7 @@ LoopScales::LoopScales(const v1::Model& model, const Plant& plant, std::optional
     const Vector y = sampled.C * x;
     states = states.cwiseMax(x.cwiseAbs());
     outputs = outputs.cwiseMax(y.cwiseAbs());
-    if (std::abs(y[ports.tracked]) > 0.05 * step) move_ticks = tick;
+    if (std::abs(y[ports.tracked[0]]) > 0.05 * step) move_ticks = tick;
     x = loop * x;
   }
   states = states.cwiseMax(1e-6 * states.maxCoeff()).unaryExpr(&ThreeFigures);

@@ -60,7 +60,7 @@ std::string ChangedParameters(const v1::Model& model) {
 }
 
 TemplateValues DerivedValues(const v1::Model& model, const Ports& ports, const LoopScales& scales) {
-  const Channel& tracked = ports.outputs[ports.tracked];
+  const Channel& tracked = ports.outputs[ports.tracked[0]];
   const std::string move = LessOffset("reference", tracked.offset);
   const double h = ports.sample_time_s;
   std::vector<std::string> states, guides, efforts;

@@ -37,11 +37,11 @@ TunedPid TunePid(const Plant& plant, const LoopScales& scales) {
   const Ports& ports = plant.ports;
   const double h = ports.sample_time_s;
   const int delay_ticks =
-      plant.input_effects[0].delay_ticks + plant.output_effects[ports.tracked].delay_ticks;
+      plant.input_effects[0].delay_ticks + plant.output_effects[ports.tracked[0]].delay_ticks;
   const StateSpace& all = scales.sampled;
   const StateSpace tick =
-      WithDeadTime({Domain::kDiscrete, all.A, all.B.col(0), all.C.row(ports.tracked),
-                    all.D.block(ports.tracked, 0, 1, 1)},
+      WithDeadTime({Domain::kDiscrete, all.A, all.B.col(0), all.C.row(ports.tracked[0]),
+                    all.D.block(ports.tracked[0], 0, 1, 1)},
                    {delay_ticks * h}, h);
   StateSpace model = tick;
   for (int k = 1; k < scales.period_ticks; ++k) {
@@ -49,7 +49,7 @@ TunedPid TunePid(const Plant& plant, const LoopScales& scales) {
     model.A = tick.A * model.A;
   }
   const double period_s = scales.period_ticks * h;
-  const double noise = plant.output_effects[ports.tracked].noise.middle();
+  const double noise = plant.output_effects[ports.tracked[0]].noise.middle();
   const double room = scales.inputs[0];
 
   TunedPid best;
@@ -76,7 +76,7 @@ TunedPid TunePid(const Plant& plant, const LoopScales& scales) {
   if (std::isinf(least)) {
     Refuse("--method",
            "found no PID from {} to {} that settles; use td3, whose guide feeds back every state",
-           ports.outputs[ports.tracked].name, ports.inputs[0].name);
+           ports.outputs[ports.tracked[0]].name, ports.inputs[0].name);
   }
   return best;
 }

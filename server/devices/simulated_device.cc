@@ -13,7 +13,7 @@ class SimulatedDevice final : public Device {
   explicit SimulatedDevice(const RigConfig& config)
       : plant_(Within("model", [&] { return PlantOf(config.settings.model()); })),
         held_(config.safe_inputs) {
-    plant_.Reset(config.settings.seed(), std::nullopt, held_);
+    plant_.Reset(config.settings.seed(), {}, held_);
   }
 
   Trip Read(int64_t ticks, std::span<double> measured, std::span<double> exact) override {

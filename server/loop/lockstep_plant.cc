@@ -8,7 +8,7 @@ LockstepPlant::LockstepPlant(const Plant& plant, const Program& program)
 void LockstepPlant::Reset(uint64_t seed) {
   Random reference_random(seed, kReferenceStream);
   exploration_random_ = Random(seed, kExplorationStream);
-  const std::optional<double> rest = program_->Draw(signals_, reference_random);
+  const std::vector<double> rest = program_->Draw(signals_, reference_random);
   plant_.Reset(seed, rest, program_->frame().applied.Span(signals_));
   Read();
   program_->Start(signals_);

@@ -107,8 +107,8 @@ void RigLoop::Take(const order::Tune& tune) {
   if (!in_episode() || episode_->number != tune.episode) return;
   const Program& program = *episode_->program;
   for (const auto& [slot, value] : *tune.values) {
-    if (slot == program.frame().reference) {
-      program.task().reference().Hold(episode_->signals, value);
+    if (slot == program.frame().reference.first) {
+      program.task().reference().Hold(episode_->signals, 0, value);
     } else {
       episode_->signals[slot] = value;
     }
@@ -212,7 +212,7 @@ void RigLoop::CommandEpisode() {
 }
 
 void RigLoop::CommandHoming() {
-  const int tracked = config_.ports.tracked;
+  const int tracked = config_.ports.tracked[0];
   homing_.Command(layout_.outputs.Span(frame())[tracked], supervisor_.rate(tracked), wanted_);
 }
 
@@ -243,7 +243,7 @@ void RigLoop::Publish() {
     program.frame().applied.In(signals) = layout_.applied.In(frame());
     program.Act(signals);
     frame_[layout_.episode] = static_cast<double>(episode_->number);
-    frame_[layout_.reference] = signals[program.frame().reference];
+    frame_[layout_.reference] = signals[program.frame().reference.first];
     std::ranges::copy(signals, &frame_[size]);
     size += signals.size();
     if (signals[program.frame().deciding] != 0) signals[program.frame().broken] = 0;

@@ -37,13 +37,13 @@ void Supervisor::Observe(std::span<const double> outputs, std::span<const double
   }
   observed_ = true;
   if (ticks > 1) recent_.clear();
-  recent_.push_back({held[0] - config_.ports.inputs[0].offset, outputs[config_.ports.tracked]});
+  recent_.push_back({held[0] - config_.ports.inputs[0].offset, outputs[config_.ports.tracked[0]]});
 }
 
 Trip Supervisor::Arm() {
   recent_.clear();
   guard_ticks_ = limited_ticks_ = 0;
-  const int index = config_.ports.tracked;
+  const int index = config_.ports.tracked[0];
   const Channel& tracked = config_.ports.outputs[index];
   start_excess_ = Excess(tracked, outputs_[index].value);
   // So far out, the count is more likely wrong than the arm is there.
@@ -69,7 +69,7 @@ Trip Supervisor::ReviewRange(int index, Mode mode) {
   const Output& output = outputs_[index];
   const double coasted = output.value + output.rate * config_.output_limits[index].coast();
   const bool coming_in =
-      mode == Mode::kHoming && index == config_.ports.tracked && start_excess_ > 0;
+      mode == Mode::kHoming && index == config_.ports.tracked[0] && start_excess_ > 0;
   const double allowed = coming_in ? start_excess_ + config_.settings.homing().tolerance() : 0;
   for (const double value : {output.value, coasted}) {
     if (Excess(channel, value) > allowed) return {Fault::kOutputLimit, index, output.value};
@@ -93,7 +93,7 @@ Trip Supervisor::ReviewMotion() const {
   }
   const double sign = early_drive + late_drive < 0 ? -1 : 1;
   const double drive = std::min(sign * early_drive, sign * late_drive);
-  const int tracked = config_.ports.tracked;
+  const int tracked = config_.ports.tracked[0];
   if (safety.has_frozen_drive() && drive >= safety.frozen_drive() && !moved) {
     return {Fault::kSensorFrozen, tracked, sign * drive};
   }
@@ -122,7 +122,7 @@ Trip Supervisor::Limit(std::span<const double> wanted, std::span<double> applied
     // Each limit yields to those after it.
     bound(range.min, range.max, kRangeLimit);
     if (limit.has_current()) {
-      const double back_emf = limit.current().back_emf() * rate(config_.ports.tracked);
+      const double back_emf = limit.current().back_emf() * rate(config_.ports.tracked[0]);
       const double headroom = limit.current().max() * limit.current().resistance();
       bound(range.Clamp(back_emf - headroom), range.Clamp(back_emf + headroom), kCurrentLimit);
     }

@@ -24,7 +24,7 @@ std::array<const Field*, 3> GainFields() {
 }
 
 void RequireReachable(const RigConfig& config, const v1::Reference& reference) {
-  const double offset = config.ports.outputs[config.ports.tracked].offset;
+  const double offset = config.ports.outputs[config.ports.tracked[0]].offset;
   const bool both_ways = reference.either_sign() || reference.shape() == v1::Reference::SQUARE ||
                          reference.shape() == v1::Reference::SINE;
   for (const double from : {reference.from().low(), reference.from().high()}) {
@@ -41,7 +41,7 @@ void RequireReachable(const RigConfig& config, const v1::Reference& reference) {
 }  // namespace
 
 void RequireReachable(std::string_view key, const RigConfig& config, double reference) {
-  const Channel& tracked = config.ports.outputs[config.ports.tracked];
+  const Channel& tracked = config.ports.outputs[config.ports.tracked[0]];
   if (reference == tracked.Clamp(reference)) return;
   Refuse(key, "takes the reference to {:.4g}, but the rig keeps {} within {:.4g} to {:.4g}",
          reference, tracked.name, tracked.min, tracked.max);
@@ -54,7 +54,8 @@ RigProgram ProgramForRig(const RigConfig& config, const RigFrame& frame, const v
   const Ports ports = Within("model", [&] { return PortsOf(model); });
   if (ports.tracked != config.ports.tracked)
     Refuse("model.tracked", "must be the rig's, {}",
-           config.ports.outputs[config.ports.tracked].name);
+           config.ports.outputs[config.ports.tracked[0]].name);
+  if (!open.task().load().empty()) Refuse("task.load", "can act only on a plant in lockstep");
   for (int i = 0; i < open.task().reference_size(); ++i) {
     Within(IndexedKey("task.reference", i),
            [&] { RequireReachable(config, open.task().reference(i)); });
@@ -126,8 +127,9 @@ std::shared_ptr<RigEpisode> EpisodeForRig(const RigConfig& config, const RigFram
                  .bench_check = begin.bench_check(),
                  .excitation = {begin.excitation().begin(), begin.excitation().end()}});
   Random random(seed, kReferenceStream);
-  const Channel& tracked = config.ports.outputs[config.ports.tracked];
-  episode->home = tracked.Clamp(program->Draw(episode->signals, random).value_or(tracked.offset));
+  const Channel& tracked = config.ports.outputs[config.ports.tracked[0]];
+  const std::vector<double> rest = program->Draw(episode->signals, random);
+  episode->home = tracked.Clamp(rest.empty() ? tracked.offset : rest[0]);
   return episode;
 }
 
@@ -140,7 +142,7 @@ google::protobuf::RepeatedPtrField<v1::Parameter> TunableValues(const Program& p
     if (name != "sample_time" && name != "period")
       AddValue(values, name, signals.empty() ? 0 : signals[slot]);
   };
-  add_slot(program.frame().reference);
+  add_slot(program.frame().reference.first);
   const SignalGroup parameters = program.controller().parameters();
   for (int i = 0; i < parameters.size; ++i) add_slot(parameters.first + i);
   if (actor.has_pid()) {

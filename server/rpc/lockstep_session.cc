@@ -30,7 +30,7 @@ size_t BytesPerPlant(const Plant& plant, const Program& program) {
 }  // namespace
 
 LockstepSession::Batch::Batch(const v1::Model& model, const v1::Open& open)
-    : plant(Within("model", [&] { return PlantOf(model); })),
+    : plant(PlantOf(model, open.task())),
       program(ProgramOf(plant.ports, open.has_controller() ? &open.controller() : nullptr,
                         open.task())),
       bytes(BytesPerPlant(plant, program) * open.plants()) {

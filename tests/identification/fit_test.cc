@@ -24,7 +24,7 @@ Record RecordOf(const Matrix& u, const Matrix& y, double sample_time_s = 0.01) {
 Matrix Simulate(const v1::Model& file, const Matrix& u) {
   const std::unique_ptr<Model> model = PlantOf(file).model->Clone();
   Random random;
-  model->Reset(random, std::nullopt);
+  model->Reset(random, {});
   Matrix y(file.outputs_size(), u.cols());
   for (int k = 0; k < u.cols(); ++k) {
     model->Measure({&y(0, k), static_cast<size_t>(y.rows())});

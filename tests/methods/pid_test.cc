@@ -139,7 +139,7 @@ TEST(Turbojet, LinearisesWithItsValveDelayAndIdlesWhenSafe) {
   LoadSettings("turbojet", {}, model);
   const auto engine_model = PlantOf(model).model->Clone();
   Random random;
-  engine_model->Reset(random, 1.0);
+  engine_model->Reset(random, std::vector{1.0});
   for (int tick = 0; tick < 400; ++tick)
     engine_model->Step(std::array{model.inputs(0).safe()}, random);
   EXPECT_NEAR(engine_model->State()[0], 0.75, 1e-6);

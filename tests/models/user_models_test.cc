@@ -32,7 +32,7 @@ class UserModelTest : public ::testing::Test {
                          const std::function<double(double)>& expected, double tolerance) {
     const std::unique_ptr<Model> model = plant.model->Clone();
     Random random;
-    model->Reset(random, std::nullopt);
+    model->Reset(random, {});
     for (int k = 0; k < 60; ++k) {
       double y = 0;
       model->Measure({&y, 1});
@@ -98,7 +98,7 @@ TEST_F(UserModelTest, ExpressionsRestAndLineariseWhereTheAlgebraSays) {
   EXPECT_TRUE(Near(tanks.model->Linearise().B, Matrix{{50}, {0}}, 1e-8));
   const std::unique_ptr<Model> model = tanks.model->Clone();
   Random random;
-  model->Reset(random, 0.09);
+  model->Reset(random, std::vector{0.09});
   double inflow = 0;
   model->RestingInputs({&inflow, 1});
   EXPECT_NEAR(inflow, 0.002 * 0.3, 1e-10);

@@ -17,7 +17,7 @@ class Simulation {
     v1::Model settings;
     LoadSettings(name, overrides, settings);
     model = PlantOf(settings).model->Clone();
-    model->Reset(random_, 0);
+    model->Reset(random_, std::vector{0.0});
   }
 
   Vector Hold(double input, int ticks) {

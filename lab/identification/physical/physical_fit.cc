@@ -119,7 +119,7 @@ class ParameterSearch {
   const Tether* tether() const { return tether_ ? &*tether_ : nullptr; }
   Alignment AlignmentAt(const Vector& point) const {
     return {point.segment(std::ssize(unknowns_), spread_.size()).cwiseProduct(spread_),
-            point[point.size() - 1] * spread_[PortsOf(model_).tracked]};
+            point[point.size() - 1] * spread_[PortsOf(model_).tracked[0]]};
   }
 
   v1::Model ModelAt(const Vector& point) const {

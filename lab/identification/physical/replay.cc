@@ -44,8 +44,12 @@ ModelReplay::ModelReplay(const Plant& plant, const Alignment& alignment, const R
       inputs_(record.u.rows()),
       errors_(record.y.rows()),
       difference_(Vector::Zero(tether == nullptr ? 0 : tether->linear.states())) {
-  const int tracked = plant.ports.tracked;
-  model_->Reset(random_, record.y(tracked, 0) - output_offsets_[tracked] - alignment.first_error);
+  std::vector<double> rest;
+  for (const int output : plant.ports.tracked) {
+    rest.push_back(record.y(output, 0) - output_offsets_[output]);
+  }
+  rest[0] -= alignment.first_error;
+  model_->Reset(random_, rest);
   for (int i = 0; i < inputs_.size(); ++i) {
     actuators_.push_back(Repeatable(plant.input_effects[i], random_, record.u(i, 0)));
   }
