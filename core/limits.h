@@ -22,6 +22,7 @@ constexpr int kSignals = 8192;  // And entries of any list that is not of number
 constexpr size_t kNameLength = 256;
 constexpr int kObservations = 256;
 constexpr size_t kExpressionLength = 4000;
+constexpr int kOperations = 1'000'000;  // In a model's equations, or in a tick and its gradient.
 constexpr int kLayerWidth = 4096;
 constexpr int kHiddenLayers = 8;
 constexpr int64_t kDelayTicks = 1000;

@@ -3,9 +3,10 @@
 #include <muParser.h>
 
 #include <algorithm>
-#include <cmath>
+#include <boost/mp11/algorithm.hpp>
 #include <map>
 #include <numbers>
+#include <optional>
 
 #include "core/error.h"
 #include "core/limits.h"
@@ -13,55 +14,45 @@
 namespace rigloop {
 namespace {
 
-double Negative(double x) { return -x; }
+using Token = Expression::Token;
+
+/// muParser only parses. It calls these to fold constants, and their addresses name them.
+template <Operation kOperation>
+constexpr auto CallbackOf() {
+  if constexpr (SyntaxOf(kOperation).arguments == 1) {
+    return +[](double a) { return Evaluate(kOperation, a, 0, 0); };
+  } else if constexpr (SyntaxOf(kOperation).arguments == 2) {
+    return +[](double a, double b) { return Evaluate(kOperation, a, b, 0); };
+  } else {
+    return +[](double a, double b, double c) { return Evaluate(kOperation, a, b, c); };
+  }
+}
+
+/// Calls visit(operation, callback) for each function of the language.
+template <typename Visit>
+void ForEachFunction(const Visit& visit) {
+  constexpr auto kFirst = static_cast<size_t>(Operation::kAbs);
+  constexpr auto kLast = static_cast<size_t>(Operation::kClamp);
+  boost::mp11::mp_for_each<boost::mp11::mp_iota_c<kLast - kFirst + 1>>([&](auto index) {
+    constexpr auto kOperation = static_cast<Operation>(kFirst + decltype(index)::value);
+    visit(kOperation, CallbackOf<kOperation>());
+  });
+}
+
 double Unchanged(double x) { return x; }
 
 /// Replaces muParser's own functions, so that the language does not change with its version.
 void DefineLanguage(mu::Parser& parser) {
-  using std::numbers::pi;
   parser.ClearFun();
   parser.ClearConst();
   parser.ClearInfixOprt();
-  parser.DefineInfixOprt("-", Negative);
+  parser.DefineInfixOprt("-", CallbackOf<Operation::kNegate>());
   parser.DefineInfixOprt("+", Unchanged);
-  parser.DefineConst("pi", pi);
-  parser.DefineConst("deg", pi / 180);
-  parser.DefineFun(
-      "abs", +[](double x) { return std::abs(x); });
-  parser.DefineFun(
-      "sign", +[](double x) { return x == 0 ? 0.0 : x / std::abs(x); });
-  parser.DefineFun(
-      "floor", +[](double x) { return std::floor(x); });
-  parser.DefineFun(
-      "sqrt", +[](double x) { return std::sqrt(x); });
-  parser.DefineFun(
-      "exp", +[](double x) { return std::exp(x); });
-  parser.DefineFun(
-      "log", +[](double x) { return std::log(x); });
-  parser.DefineFun(
-      "sin", +[](double x) { return std::sin(x); });
-  parser.DefineFun(
-      "cos", +[](double x) { return std::cos(x); });
-  parser.DefineFun(
-      "tan", +[](double x) { return std::tan(x); });
-  parser.DefineFun(
-      "asin", +[](double x) { return std::asin(x); });
-  parser.DefineFun(
-      "acos", +[](double x) { return std::acos(x); });
-  parser.DefineFun(
-      "atan", +[](double x) { return std::atan(x); });
-  parser.DefineFun(
-      "tanh", +[](double x) { return std::tanh(x); });
-  parser.DefineFun(
-      "wrap", +[](double x) { return x - 2 * pi * std::floor(x / (2 * pi) + 0.5); });
-  parser.DefineFun(
-      "atan2", +[](double y, double x) { return std::atan2(y, x); });
-  parser.DefineFun(
-      "min", +[](double a, double b) { return std::min(a, b); });
-  parser.DefineFun(
-      "max", +[](double a, double b) { return std::max(a, b); });
-  parser.DefineFun(
-      "clamp", +[](double x, double low, double high) { return std::min(std::max(x, low), high); });
+  parser.DefineConst("pi", std::numbers::pi);
+  parser.DefineConst("deg", std::numbers::pi / 180);
+  ForEachFunction([&](Operation operation, auto callback) {
+    parser.DefineFun(std::string(SyntaxOf(operation).spelling), callback);
+  });
 }
 
 /// muParser would take `a = b` as an assignment.
@@ -87,127 +78,123 @@ const mu::Parser& Language() {
   return language;
 }
 
-Postfix::Step OperatorStep(mu::ECmdCode code) {
-  using Step = Postfix::Step;
-  // clang-format off
-  static const std::map<mu::ECmdCode, Step> steps{
-      {mu::cmLE, Step::Call("<=", +[](double a, double b) -> double { return a <= b; })},
-      {mu::cmGE, Step::Call(">=", +[](double a, double b) -> double { return a >= b; })},
-      {mu::cmNEQ, Step::Call("!=", +[](double a, double b) -> double { return a != b; })},
-      {mu::cmEQ, Step::Call("==", +[](double a, double b) -> double { return a == b; })},
-      {mu::cmLT, Step::Call("<", +[](double a, double b) -> double { return a < b; })},
-      {mu::cmGT, Step::Call(">", +[](double a, double b) -> double { return a > b; })},
-      {mu::cmLAND, Step::Call("&&", +[](double a, double b) -> double { return a != 0 && b != 0; })},
-      {mu::cmLOR, Step::Call("||", +[](double a, double b) -> double { return a != 0 || b != 0; })},
-      {mu::cmADD, Step::Call("+", +[](double a, double b) { return a + b; })},
-      {mu::cmSUB, Step::Call("-", +[](double a, double b) { return a - b; })},
-      {mu::cmMUL, Step::Call("*", +[](double a, double b) { return a * b; })},
-      {mu::cmDIV, Step::Call("/", +[](double a, double b) { return a / b; })},
-      {mu::cmPOW, Step::Call("pow", +[](double a, double b) { return std::pow(a, b); })},
-      {mu::cmENDIF, Step::Call("?", +[](double test, double a, double b) { return test != 0 ? a : b; })}};
-  // clang-format on
-  return steps.at(code);
+Operation OperatorOf(mu::ECmdCode code) {
+  using enum Operation;
+  static const std::map<mu::ECmdCode, Operation> operators{
+      {mu::cmLE, kLessOrEqual}, {mu::cmGE, kGreaterOrEqual}, {mu::cmNEQ, kNotEqual},
+      {mu::cmEQ, kEqual},       {mu::cmLT, kLess},           {mu::cmGT, kGreater},
+      {mu::cmLAND, kAnd},       {mu::cmLOR, kOr},            {mu::cmADD, kAdd},
+      {mu::cmSUB, kSubtract},   {mu::cmMUL, kMultiply},      {mu::cmDIV, kDivide},
+      {mu::cmPOW, kPower},      {mu::cmENDIF, kSelect}};
+  return operators.at(code);
 }
 
-Postfix::Step FunctionStep(const mu::SToken& token) {
-  const auto function = reinterpret_cast<void (*)()>(token.Fun.cb._pRawFun);
-  for (const auto& [name, callback] : Language().GetFunDef()) {
-    if (callback.GetAddr() == reinterpret_cast<void*>(function)) {
-      return {.name = name, .arguments = token.Fun.argc, .function = function};
+/// Nothing for a leading plus.
+std::optional<Operation> FunctionOf(const mu::SToken& token) {
+  std::optional<Operation> found;
+  const auto match = [&](Operation operation, auto callback) {
+    using Address = void (*)();
+    if (reinterpret_cast<Address>(callback) == reinterpret_cast<Address>(token.Fun.cb._pRawFun)) {
+      found = operation;
+    }
+  };
+  match(Operation::kNegate, CallbackOf<Operation::kNegate>());
+  ForEachFunction(match);
+  return found;
+}
+
+/// `variables` are those that the parser is bound to, and `slots` their signals.
+std::vector<Token> TokensOf(const mu::Parser& parser, const double* variables,
+                            const std::vector<int>& slots) {
+  using enum Operation;
+  std::vector<Token> tokens;
+  for (const mu::SToken* token = parser.GetByteCode().GetBase(); token->Cmd != mu::cmEND; ++token) {
+    const auto signal = [&] { return Token{kInput, slots[token->Val.ptr - variables]}; };
+    switch (token->Cmd) {
+      case mu::cmIF:  // Both branches are computed, and cmENDIF chooses.
+      case mu::cmELSE:
+        break;
+      case mu::cmVAL:
+        tokens.push_back({.constant = token->Val.data2});
+        break;
+      case mu::cmVAR:
+        tokens.push_back(signal());
+        break;
+      case mu::cmVARMUL:
+        tokens.insert(tokens.end(), {signal(), {.constant = token->Val.data}, {kMultiply}});
+        if (token->Val.data2 == 0) break;
+        tokens.insert(tokens.end(), {{.constant = token->Val.data2}, {kAdd}});
+        break;
+      case mu::cmVARPOW2:
+      case mu::cmVARPOW3:
+      case mu::cmVARPOW4:
+        tokens.push_back(signal());
+        for (int power = mu::cmVARPOW2; power <= token->Cmd; ++power) {
+          tokens.insert(tokens.end(), {signal(), {kMultiply}});
+        }
+        break;
+      case mu::cmFUNC:
+        if (const auto function = FunctionOf(*token)) tokens.push_back({*function});
+        break;
+      default:
+        tokens.push_back({OperatorOf(token->Cmd)});
     }
   }
-  const bool negates = function == reinterpret_cast<void (*)()>(Negative);
-  return negates ? Postfix::Step::Call("-", Negative) : Postfix::Step::Call("+", Unchanged);
+  return tokens;
 }
 
-}  // namespace
-
-struct Expression::Parsed {
-  mu::Parser parser;
-  std::vector<int> slots;
-  std::vector<double> values;  // muParser binds each variable to a fixed address.
-};
-
-Expression::Expression(std::string_view key, const std::string& text, const SignalTable& table) {
-  if (const auto slot = table.Find(text)) {
-    slot_ = *slot;
-    return;
-  }
+std::vector<Token> Parse(std::string_view key, const std::string& text, const SignalTable& table) {
+  if (const auto slot = table.Find(text)) return {{Operation::kInput, *slot}};
   if (text.size() > limits::kExpressionLength) {
     Refuse(key, "has {} characters; the limit is {}", text.size(), limits::kExpressionLength);
   }
   if (HasLoneEquals(text)) Refuse(key, "'{}' holds '='; write '==' to compare", text);
-  parsed_ = std::make_unique<Parsed>();
-  auto& [parser, slots, values] = *parsed_;
+  mu::Parser parser;
+  std::vector<int> slots;
+  std::vector<double> variables;
+  double constant = 0;
   try {
     DefineLanguage(parser);
     parser.SetExpr(text);
     const mu::varmap_type used = parser.GetUsedVar();
-    values.resize(used.size());
+    variables.resize(used.size());
     for (const auto& variable : used) {
-      parser.DefineVar(variable.first, &values[slots.size()]);
+      parser.DefineVar(variable.first, &variables[slots.size()]);
       slots.push_back(Within(key, [&] { return table.SlotOf(variable.first); }));
     }
-    constant_ = parser.Eval();  // The first evaluation compiles.
+    constant = parser.Eval();  // The first evaluation compiles.
   } catch (const mu::Parser::exception_type& error) {
     Refuse(key, "cannot read '{}': {}", text, error.GetMsg());
   }
   if (parser.GetNumResults() != 1) {
     Refuse(key, "'{}' is a list; write one value, with '.' as the decimal mark", text);
   }
-  if (slots.empty()) parsed_.reset();
+  if (slots.empty()) return {{.constant = constant}};
+  return TokensOf(parser, variables.data(), slots);
 }
 
-Expression::Expression(Expression&&) noexcept = default;
-Expression& Expression::operator=(Expression&&) noexcept = default;
-Expression::~Expression() = default;
-
-double Expression::Evaluate(Signals signals) const {
-  auto& [parser, slots, values] = *parsed_;
-  for (size_t i = 0; i < slots.size(); ++i) values[i] = signals[slots[i]];
-  return parser.Eval();
+auto LeafOf(const std::function<Symbol(int)>& signal) {
+  return [&signal](const Token& token) {
+    return token.operation == Operation::kInput ? signal(token.slot) : Symbol(token.constant);
+  };
 }
 
-Postfix Expression::ToPostfix() const {
-  if (!parsed_) return {{{.slot = slot_, .constant = constant_}}};
-  std::vector<Postfix::Step> steps;
-  for (const mu::SToken* token = parsed_->parser.GetByteCode().GetBase(); token->Cmd != mu::cmEND;
-       ++token) {
-    const auto signal = [&] {
-      return Postfix::Step{.slot = parsed_->slots[token->Val.ptr - parsed_->values.data()]};
-    };
-    switch (token->Cmd) {
-      case mu::cmIF:  // Both branches are computed, and cmENDIF chooses.
-      case mu::cmELSE:
-        break;
-      case mu::cmVAL:
-        steps.push_back({.constant = token->Val.data2});
-        break;
-      case mu::cmVAR:
-        steps.push_back(signal());
-        break;
-      case mu::cmVARMUL:
-        steps.insert(steps.end(),
-                     {signal(), {.constant = token->Val.data}, OperatorStep(mu::cmMUL)});
-        if (token->Val.data2 == 0) break;
-        steps.insert(steps.end(), {{.constant = token->Val.data2}, OperatorStep(mu::cmADD)});
-        break;
-      case mu::cmVARPOW2:
-      case mu::cmVARPOW3:
-      case mu::cmVARPOW4:
-        steps.push_back(signal());
-        for (int power = mu::cmVARPOW2; power <= token->Cmd; ++power) {
-          steps.insert(steps.end(), {signal(), OperatorStep(mu::cmMUL)});
-        }
-        break;
-      case mu::cmFUNC:
-        steps.push_back(FunctionStep(*token));
-        break;
-      default:
-        steps.push_back(OperatorStep(token->Cmd));
-    }
-  }
-  return {steps};
+}  // namespace
+
+Expression::Expression(std::string_view key, const std::string& text, const SignalTable& table)
+    : tokens_(Parse(key, text, table)) {
+  Graph graph;
+  program_ = FlatProgram(graph, {Record(graph, [&](int slot) { return graph.Input({0, slot}); })});
+}
+
+Symbol Expression::Trace(const std::function<Symbol(int)>& signal) const {
+  return Fold<Symbol>(LeafOf(signal), [](Operation operation, const std::array<Symbol, 3>& of) {
+    return Apply(operation, of[0], of[1], of[2]);
+  });
+}
+
+Symbol Expression::Record(Graph& graph, const std::function<Symbol(int)>& signal) const {
+  return Fold<Symbol>(LeafOf(signal), std::bind_front(&Graph::Record, &graph));
 }
 
 std::vector<Expression> CompileAll(std::string_view key, const std::vector<std::string>& texts,

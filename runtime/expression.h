@@ -1,41 +1,66 @@
 #pragma once
 
-#include <memory>
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "core/signals.h"
-#include "runtime/postfix.h"
+#include "runtime/flat/flat_program.h"
 
 namespace rigloop {
 
-/// A user's formula over named signals. One thread at a time may evaluate it.
+/// A user's formula over named signals. It never changes, so any number of threads may evaluate it.
 class Expression {
  public:
+  /// One step on a stack: it pushes a constant or a signal, or else applies an operation to the top.
+  struct Token {
+    Operation operation = Operation::kConstant;
+    int slot = 0;
+    double constant = 0;
+  };
+
   /// @throws InputError on `key` if the text does not parse or names an unknown signal.
   Expression(std::string_view key, const std::string& text, const SignalTable& table);
-  Expression(Expression&&) noexcept;
-  Expression& operator=(Expression&&) noexcept;
-  ~Expression();
 
   /// Does not allocate.
   double operator()(Signals signals) const {
-    if (parsed_) return Evaluate(signals);
-    return slot_ < 0 ? constant_ : signals[slot_];
+    if (tokens_.size() == 1) {
+      const Token& lone = tokens_.front();
+      return lone.operation == Operation::kInput ? signals[lone.slot] : lone.constant;
+    }
+    double value = 0;
+    program_.Run(signals.data(), &value);
+    return value;
   }
 
-  /// The same arithmetic, in a form that threads can share and other languages can be written from.
-  Postfix ToPostfix() const;
+  /// The same arithmetic on symbols, simplified. `signal` gives the symbol of a slot.
+  Symbol Trace(const std::function<Symbol(int)>& signal) const;
+  /// The same, with nothing simplified, so that it gives the same bits.
+  Symbol Record(Graph& graph, const std::function<Symbol(int)>& signal) const;
+
+  /// Computes the expression on any kind of value. `leaf` takes a token, and `apply` an operation
+  /// and its arguments.
+  template <typename Value, typename Leaf, typename Applier>
+  Value Fold(const Leaf& leaf, const Applier& apply) const {
+    std::vector<Value> stack;
+    for (const Token& token : tokens_) {
+      if (!IsArithmetic(token.operation)) {
+        stack.push_back(leaf(token));
+        continue;
+      }
+      const int count = SyntaxOf(token.operation).arguments;
+      std::array<Value, 3> arguments;
+      std::move(stack.end() - count, stack.end(), arguments.begin());
+      stack.resize(stack.size() - count);
+      stack.push_back(apply(token.operation, arguments));
+    }
+    return stack.back();
+  }
 
  private:
-  struct Parsed;
-
-  double Evaluate(Signals signals) const;
-
-  std::unique_ptr<Parsed> parsed_;  // Null for a lone number or signal.
-  int slot_ = -1;
-  double constant_ = 0;
+  std::vector<Token> tokens_;
+  FlatProgram program_;
 };
 
 /// One expression for each text; the one at fault is reported as `key[index]`.

@@ -9,12 +9,7 @@
 #include <pmmintrin.h>
 #endif
 
-#if defined(__x86_64__) && !defined(__clang__)
-#define RIGLOOP_VECTORISED \
-  __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define RIGLOOP_VECTORISED
-#endif
+#include "core/vectorised.h"
 
 namespace rigloop::kernels {
 namespace {

@@ -54,17 +54,14 @@ std::string CCommentText(std::string text) {
 }
 
 std::string CExpressionWriter::operator()(const std::string& expression) {
-  std::vector<std::string> stack;
-  for (const Postfix::Step& step : Expression("", expression, table_).ToPostfix().steps) {
-    if (step.arguments == 0) {
-      stack.push_back(step.slot < 0 ? CLiteral(step.constant) : Signal(step.slot));
-      continue;
-    }
-    std::string result = Call(step.name, std::span(stack).last(step.arguments));
-    stack.resize(stack.size() - step.arguments);
-    stack.push_back(std::move(result));
-  }
-  return stack.back();
+  const auto leaf = [&](const Expression::Token& token) {
+    return token.operation == Operation::kInput ? Signal(token.slot) : CLiteral(token.constant);
+  };
+  const auto call = [&](Operation operation, const std::array<std::string, 3>& arguments) {
+    const auto [spelling, count] = SyntaxOf(operation);
+    return Call(spelling, std::span(arguments).first(count));
+  };
+  return Expression("", expression, table_).Fold<std::string>(leaf, call);
 }
 
 std::string CExpressionWriter::Call(std::string_view name, std::span<const std::string> a) {

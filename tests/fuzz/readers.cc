@@ -120,9 +120,15 @@ void FeedExpression(std::string_view bytes) {
   std::array signals{0.75, -2.0, 0.0};
   const Expression expression("", std::string(bytes), table);
   const double direct = expression(signals);
-  const double stacked = expression.ToPostfix()(signals);
-  Require(direct == stacked || (std::isnan(direct) && std::isnan(stacked)),
-          "both forms of an expression agree");
+  const double folded = expression.Fold<double>(
+      [&](const Expression::Token& token) {
+        return token.operation == Operation::kInput ? signals[token.slot] : token.constant;
+      },
+      [](Operation operation, const std::array<double, 3>& of) {
+        return Evaluate(operation, of[0], of[1], of[2]);
+      });
+  Require(direct == folded || (std::isnan(direct) && std::isnan(folded)),
+          "the flat program computes what was parsed");
 }
 
 // As JSON, which changes at random into far more requests than the wire's form does.

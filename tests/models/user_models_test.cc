@@ -120,23 +120,6 @@ TEST_F(UserModelTest, MistakesAreNamed) {
   EXPECT_THAT(Refusal("plugin = 'a'\nnonlinear.states.y = 'u'"), HasSubstr("exactly one of"));
 }
 
-TEST(PostfixTest, ComputesWhatTheParserDoes) {
-  SignalTable table;
-  table.AddGroup({"a", "b"});
-  Random random;
-  for (const char* text :
-       {"a", "2*pi", "-a^2 + +b^3 - a^4", "3*a + 1 - b/2", "2^-a",
-        "a < b ? (a >= 0 ? 1 : a != b) : b <= 0.3", "(a > 0 && b > 0) + 2*(a > 0 || b == b)",
-        "clamp(a, -0.5, max(b, 0))*atan2(a, b)", "wrap(9*a) - sign(b)*min(a, abs(b))"}) {
-    const Expression parsed("", text, table);
-    const Postfix postfix = parsed.ToPostfix();
-    for (int trial = 0; trial < 50; ++trial) {
-      std::array values{random.Normal(), random.Normal()};
-      ASSERT_DOUBLE_EQ(postfix(values), parsed(values)) << text;
-    }
-  }
-}
-
 class PluginTest : public ::testing::Test {
  protected:
   void SetUp() override {

@@ -1,0 +1,105 @@
+#include "runtime/flat/flat_program.h"
+
+namespace rigloop {
+
+/// Drops what no result needs, joins each product to the sum that alone uses it, and gives a
+/// register to each value from its step until its last use.
+class FlatProgram::Compiler {
+ public:
+  Compiler(Graph& graph, const Symbols& results, FlatProgram& program)
+      : graph_(graph),
+        program_(program),
+        needed_(graph.NeededFor(results)),
+        uses_left_(graph.size()),
+        operands_(graph.size()) {
+    for (const Symbol& result : results) ++uses_left_[graph.NodeOf(result)];
+    for (int node = 0; node < graph.size(); ++node) {
+      nodes_.push_back(graph.node(node));
+      if (!needed_[node]) continue;
+      for (const int argument : graph.ArgumentsOf(node)) ++uses_left_[argument];
+    }
+    for (int node = 0; node < graph.size(); ++node) {
+      if (needed_[node] && nodes_[node].operation == Operation::kAdd) JoinProduct(nodes_[node]);
+    }
+    for (int node = 0; node < graph.size(); ++node) {
+      if (needed_[node]) Emit(node);
+    }
+    for (const Symbol& result : results) program.results_.push_back(operands_[graph.NodeOf(result)]);
+  }
+
+ private:
+  void JoinProduct(Graph::Node& sum) {
+    for (const int side : {1, 0}) {
+      const int product = sum.arguments[side];
+      const Graph::Node& factors = nodes_[product];
+      const bool chain = factors.operation == Operation::kChain;
+      if (uses_left_[product] > 1 || (!chain && factors.operation != Operation::kMultiply)) continue;
+      sum = {chain ? Operation::kChainAdd : Operation::kMultiplyAdd,
+             {factors.arguments[0], factors.arguments[1], sum.arguments[1 - side]}};
+      needed_[product] = false;
+      return;
+    }
+  }
+
+  void Emit(int index) {
+    const Graph::Node& node = nodes_[index];
+    if (node.operation == Operation::kConstant) {
+      operands_[index] = {kConstants, static_cast<uint32_t>(program_.constants_.size())};
+      program_.constants_.push_back(node.constant);
+    } else if (node.operation == Operation::kInput) {
+      const auto [bank, place] = graph_.place(node);
+      operands_[index] = {static_cast<uint32_t>(bank), static_cast<uint32_t>(place)};
+    } else if (node.operation == Operation::kCall) {
+      EmitCall(index, graph_.call(node));
+    } else if (node.operation != Operation::kResult) {
+      Step step{node.operation, Allocate(index)};
+      for (int i = 0; i < SyntaxOf(node.operation).arguments; ++i) {
+        step.arguments[i] = Use(node.arguments[i]);
+      }
+      program_.steps_.push_back(step);
+    }
+  }
+
+  void EmitCall(int index, const Graph::Call& given) {
+    Call call{given.kernel, given.backward};
+    for (int i = 1; i <= given.results; ++i) call.results.push_back(Allocate(index + i));
+    for (const int argument : given.arguments) call.arguments.push_back(Use(argument));
+    program_.steps_.push_back({Operation::kCall, static_cast<uint32_t>(program_.calls_.size())});
+    program_.calls_.push_back(std::move(call));
+  }
+
+  uint32_t Allocate(int node) {
+    if (free_.empty()) free_.push_back(program_.registers_++);
+    operands_[node] = {kRegisters, free_.back()};
+    free_.pop_back();
+    return operands_[node].index;
+  }
+
+  Operand Use(int node) {
+    const Operand operand = operands_[node];
+    if (--uses_left_[node] == 0 && operand.bank == kRegisters) free_.push_back(operand.index);
+    return operand;
+  }
+
+  Graph& graph_;
+  FlatProgram& program_;
+  std::vector<bool> needed_;
+  std::vector<int> uses_left_;
+  std::vector<Operand> operands_;
+  std::vector<Graph::Node> nodes_;
+  std::vector<uint32_t> free_;
+};
+
+FlatProgram::FlatProgram(Graph& graph, const Symbols& results) {
+  const Compiler compiler(graph, results, *this);
+}
+
+LaneMachine::LaneMachine(const FlatProgram& program, std::vector<Kernel*> kernels)
+    : program_(&program), kernels_(std::move(kernels)), registers_(program.registers_) {
+  for (const double constant : program.constants_) constants_.push_back(Lanes::All(constant));
+  for (const FlatProgram::Call& call : program.calls_) {
+    passed_.resize(std::max(passed_.size(), call.arguments.size() + call.results.size()));
+  }
+}
+
+}  // namespace rigloop
