@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "agents/engines/kernels.h"
+#include "core/denormals.h"
 
 namespace rigloop {
 namespace {
@@ -72,7 +73,7 @@ OffPolicyLearner::Part OffPolicyLearner::MakePart(size_t first, size_t size) con
 
 double OffPolicyLearner::Update(const Replay& replay, double rate_fraction, bool actor_learns,
                                 ThreadPair& threads) {
-  const kernels::FlushDenormals flush;
+  const FlushDenormals flush;
   const uint64_t key = counters_.random();
   const bool targets_due = ++counters_.updates % settings_.policy_delay() == 0;
   const auto tau = static_cast<float>(settings_.tau());

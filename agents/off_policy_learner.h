@@ -3,7 +3,7 @@
 #include <memory>
 #include <vector>
 
-#include "agents/engines/thread_pair.h"
+#include "core/thread_pair.h"
 #include "agents/optimiser.h"
 #include "agents/transitions.h"
 

@@ -170,6 +170,8 @@ Plant PlantOf(const v1::Model& model) {
   Plant plant{PortsOf(model)};
   const Ports& ports = plant.ports;
   plant.model = DynamicsOf(model, ports);
+  plant.nominal = UncertainParameters(model).empty() ? plant.model
+                                                     : DynamicsOf(WithParameters(model, {}), ports);
   std::vector<Channel> channels = ports.inputs;
   channels.insert(channels.end(), ports.outputs.begin(), ports.outputs.end());
   std::vector<EffectsConfig> all(channels.size());

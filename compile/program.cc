@@ -37,9 +37,24 @@ ControllerConfig::Action ActionOf(const v1::Action& action, const Ports& ports, 
           action.has_centre() ? action.centre() : fmt::format("{}", residual ? 0.0 : rest)};
 }
 
+EstimatorConfig EstimatorOf(const v1::Estimator& given, const Ports& ports) {
+  const auto offsets = [](const auto& own, const std::vector<Channel>& channels) {
+    return own.empty() ? OffsetsOf(channels) : FromProto(own);
+  };
+  return {.model = {Domain::kDiscrete, FromProto(given.a()), FromProto(given.b()),
+                    FromProto(given.c()), FromProto(given.d())},
+          .M = FromProto(given.m()),
+          .start = FromProto(given.start()),
+          .start_input = given.has_start_input()
+                             ? FromProto(given.start_input())
+                             : Matrix::Zero(given.a().rows_size(), ports.input_count()),
+          .input_offsets = offsets(given.input_offset(), ports.inputs),
+          .output_offsets = offsets(given.output_offset(), ports.outputs)};
+}
+
 bool HoldsRequest(const v1::Controller& controller) {
   return controller.has_kalman() || controller.has_lqr() || controller.has_pid() ||
-         controller.has_hinf() || controller.has_state_space() ||
+         controller.has_tracker() || controller.has_hinf() || controller.has_state_space() ||
          !controller.transfer_function().empty();
 }
 
@@ -164,13 +179,7 @@ ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Port
     config.period_ticks = WholeTicks("period", controller.period(), h, limits::kDecisionTicks);
     if (config.period_ticks == 0) Refuse("period", "is shorter than one tick, {:g} s", h);
   }
-  if (controller.has_estimator()) {
-    const v1::Estimator& given = controller.estimator();
-    config.estimator = {{Domain::kDiscrete, FromProto(given.a()), FromProto(given.b()),
-                         FromProto(given.c()), FromProto(given.d())},
-                        FromProto(given.m()),
-                        FromProto(given.start())};
-  }
+  if (controller.has_estimator()) config.estimator = EstimatorOf(controller.estimator(), ports);
   const bool residual = !config.guide.empty() && config.guidance == Guidance::kResidual;
   for (const v1::Action& action : controller.actions()) {
     config.actions.push_back(Within(JoinKeys("actions", action.name()),
@@ -226,6 +235,11 @@ std::unique_ptr<Actor> ActorOf(const v1::Actor& actor, const ActorPorts& ports) 
       return Within("dense", [&] {
         return MakeDenseActor(ports, {ToVector(actor.dense().widths())},
                               ToVector(actor.dense().parameters()));
+      });
+    case v1::Actor::kCentred:
+      return Within("centred", [&] {
+        return MakeCentredActor(ports, {ToVector(actor.centred().widths())},
+                                ToVector(actor.centred().parameters()), actor.centred().context());
       });
     case v1::Actor::kPid:
       return Within("pid", [&] { return MakePidActor(ports, FromProto(actor.pid())); });

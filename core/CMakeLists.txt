@@ -1,4 +1,4 @@
 rigloop_library(core
   PUBLIC Eigen3::Eigen fmt::fmt Boost::headers
-  PRIVATE ${CMAKE_DL_LIBS})
+  PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_definitions(rigloop_core PUBLIC RIGLOOP_VERSION="${PROJECT_VERSION}")

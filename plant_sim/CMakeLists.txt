@@ -1,3 +1,2 @@
 rigloop_library(plant_sim
-  PUBLIC rigloop::core
-  PRIVATE rigloop::runtime)
+  PUBLIC rigloop::core rigloop::runtime)

@@ -10,23 +10,43 @@ namespace {
 
 constexpr int kMostModelNames = 1024;
 
-/// Lays out [sample_time; time; x; u; p; signals], and computes results from that.
+/// Results that follow from the names [sample_time; time; x; u; p; signals].
 struct ModelFormulas {
-  void operator()(double t, const double* x, const double* u, const double* p,
-                  double* result) const {
-    std::array<double, kMostModelNames> values;  // NOLINT(*-member-init): filled below.
-    values[0] = sample_time_s;
-    values[1] = t;
-    double* next =
-        std::copy_n(p, parameters, std::copy_n(u, inputs, std::copy_n(x, states, &values[2])));
-    for (const Postfix& signal : signals) *next++ = signal(values);
-    for (const Postfix& formula : results) *result++ = formula(values);
+  /// `compute` takes an expression and the symbol of each slot. `given` is [time; x; u; p].
+  template <typename Compute>
+  Symbols Evaluate(const Symbols& given, const Compute& compute) const {
+    Symbols values = Join({{sample_time_s}, given});
+    const std::function<Symbol(int)> named = [&](int slot) { return values[slot]; };
+    for (const Expression& signal : signals) values.push_back(compute(signal, named));
+    Symbols computed;
+    for (const Expression& result : results) computed.push_back(compute(result, named));
+    return computed;
+  }
+
+  Symbols operator()(const Symbols& given) const {
+    return Evaluate(given, std::mem_fn(&Expression::Trace));
+  }
+
+  NonlinearEquations::Function Compile() const {
+    Graph graph;
+    const auto record = [&](const Expression& expression, const auto& named) {
+      return expression.Record(graph, named);
+    };
+    FlatProgram program(graph, Evaluate(graph.Inputs(0, 1 + states + inputs + parameters), record));
+    if (!program.fits_stack()) Refuse("nonlinear", "shares too many terms among its expressions");
+    return [program = std::move(program), n = states, m = inputs, count = parameters](
+               double t, const double* x, const double* u, const double* p, double* result) {
+      std::array<double, kMostModelNames> given;  // NOLINT(*-member-init): filled below.
+      given[0] = t;
+      std::copy_n(p, count, std::copy_n(u, m, std::copy_n(x, n, &given[1])));
+      program.Run(given.data(), result);
+    };
   }
 
   double sample_time_s;
-  size_t states, inputs, parameters;
-  std::vector<Postfix> signals;
-  std::vector<Postfix> results;
+  int states, inputs, parameters;
+  std::vector<Expression> signals;
+  std::vector<Expression> results;
 };
 
 }  // namespace
@@ -47,7 +67,7 @@ std::unique_ptr<Model> MakeExpressionModel(const Ports& ports, const ExpressionM
   };
   const auto compile = [&](std::string_view section,
                            const ExpressionModelConfig::Formula& formula) {
-    return Expression(JoinKeys(section, formula.name), formula.text, table).ToPostfix();
+    return Expression(JoinKeys(section, formula.name), formula.text, table);
   };
 
   NonlinearEquations equations{config.domain, config.substeps, config.initial_state};
@@ -64,8 +84,8 @@ std::unique_ptr<Model> MakeExpressionModel(const Ports& ports, const ExpressionM
     declare("parameters", name);
     equations.parameters.push_back(range);
   }
-  ModelFormulas change{ports.sample_time_s, config.states.size(), ports.inputs.size(),
-                       parameters.size()};
+  ModelFormulas change{ports.sample_time_s, static_cast<int>(config.states.size()),
+                       ports.input_count(), static_cast<int>(parameters.size())};
   for (const auto& signal : config.signals) {
     change.signals.push_back(compile("nonlinear.signals", signal));
     declare("nonlinear.signals", signal.name);
@@ -89,8 +109,10 @@ std::unique_ptr<Model> MakeExpressionModel(const Ports& ports, const ExpressionM
         compile("nonlinear.outputs",
                 {output.name, given == config.outputs.end() ? output.name : given->text}));
   }
-  equations.change = std::move(change);
-  equations.measure = std::move(measure);
+  equations.change = change.Compile();
+  equations.measure = measure.Compile();
+  equations.trace_change = std::move(change);
+  equations.trace_measure = std::move(measure);
   return MakeNonlinearModel(ports, std::move(equations));
 }
 

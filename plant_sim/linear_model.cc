@@ -1,6 +1,7 @@
 #include "plant_sim/linear_model.h"
 
 #include "core/small_product.h"
+#include "plant_sim/traced_step.h"
 #include "runtime/estimator.h"
 
 namespace rigloop {
@@ -113,6 +114,33 @@ class LinearModel final : public Model {
   }
 
   std::span<double> State() override { return {x_.data(), static_cast<size_t>(x_.size())}; }
+
+  // The coefficients are the disturbance's deviation and, if they are uncertain, A and B.
+  bool Trace(TracedStep& step) const override {
+    const StateSpace& model = dynamics_->sampled;
+    Symbols u = step.inputs - ConstantsOf(OffsetsOf(description_->ports.inputs));
+    const Symbols through = Product(model.D, u);
+    while (std::ssize(u) < model.B.cols()) u.push_back(step.coefficients[0] * step.normal());
+    step.state = description_->config.uncertainty
+                     ? Product(std::span(step.coefficients).subspan(1), Join({step.state, u}))
+                     : Product(model.A, step.state) + Product(model.B, u);
+    step.outputs = Product(model.C, step.state) + through + ConstantsOf(description_->output_offsets);
+    return true;
+  }
+
+  std::vector<double> Coefficients() const override {
+    std::vector<double> coefficients{disturbance_};
+    if (!description_->config.uncertainty) return coefficients;
+    for (const Matrix* matrix : {&dynamics_->sampled.A, &dynamics_->sampled.B}) {
+      coefficients.insert(coefficients.end(), matrix->data(), matrix->data() + matrix->size());
+    }
+    return coefficients;
+  }
+
+  std::optional<StateSpace> OwnSlopes(const Vector& /*widths*/) const override {
+    const auto& [domain, A, B, C, D] = dynamics_->sampled;
+    return StateSpace{domain, A, B.leftCols(D.cols()), C, D};
+  }
 
   Perturbations perturbations() const override {
     return {description_->config.disturbance, description_->config.uncertainty};

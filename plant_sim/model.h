@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "core/random.h"
 #include "core/state_space.h"
@@ -18,6 +19,8 @@ struct Perturbations {
   std::optional<Matrix> disturbance;  // B_w
   std::optional<Uncertainty> uncertainty;
 };
+
+struct TracedStep;
 
 /// A plant's equations with their present state. Clones are independent and cheap.
 class Model {
@@ -42,6 +45,15 @@ class Model {
   /// The numbers that Step carries from one sample to the next. A model that shows them can be
   /// differentiated; see jacobians.h.
   virtual std::span<double> State() { return {}; }
+
+  /// Does on symbols what Step and Measure do, so that many plants run at once and backwards too.
+  /// A model that returns false is differentiated by differences instead.
+  virtual bool Trace(TracedStep& /*step*/) const { return false; }
+  /// The numbers that Trace needs, and that a Reset may change.
+  virtual std::vector<double> Coefficients() const { return {}; }
+
+  /// What SlopesOf gives, from a model that knows better than the differences of its Step.
+  virtual std::optional<StateSpace> OwnSlopes(const Vector& /*widths*/) const { return {}; }
 
   /// What robust designs allow for, in the domain and coordinates of Linearise.
   virtual Perturbations perturbations() const { return {}; }

@@ -5,6 +5,7 @@
 
 #include "core/error.h"
 #include "core/runge_kutta.h"
+#include "plant_sim/traced_step.h"
 #include "runtime/estimator.h"
 
 namespace rigloop {
@@ -12,13 +13,17 @@ namespace {
 
 using VectorFunction = std::function<Vector(const Vector&)>;
 
-Matrix JacobianOf(const VectorFunction& function, const Vector& at) {
-  Matrix jacobian(function(at).size(), at.size());
+Matrix SlopesOver(const VectorFunction& function, const Vector& at, const Vector& widths) {
+  Matrix slopes(function(at).size(), at.size());
   for (Eigen::Index j = 0; j < at.size(); ++j) {
-    const Vector step = Vector::Unit(at.size(), j) * 1e-6 * std::max(std::abs(at[j]), 0.1);
-    jacobian.col(j) = (function(at + step) - function(at - step)) / (2 * step[j]);
+    const Vector step = Vector::Unit(at.size(), j) * widths[j];
+    slopes.col(j) = (function(at + step) - function(at - step)) / (2 * step[j]);
   }
-  return jacobian;
+  return slopes;
+}
+
+Matrix JacobianOf(const VectorFunction& function, const Vector& at) {
+  return SlopesOver(function, at, 1e-6 * at.cwiseAbs().cwiseMax(0.1));
 }
 
 /// Damped Newton steps of least norm, so that spare unknowns stay where they are.
@@ -127,17 +132,9 @@ class NonlinearModel final : public Model {
 
   void Step(std::span<const double> inputs, Random& /*random*/) override {
     std::ranges::copy(inputs, u_.begin());
-    const double start_s = time_s();
+    x_ = Advance(time_s(), StackVector(x_),
+                 [this](double t, const StackVector& x) { return Change(t, x); });
     ++ticks_;
-    if (shared_->equations.domain == Domain::kDiscrete) {
-      x_ = Change(start_s, x_);
-      return;
-    }
-    const double h = shared_->ports.sample_time_s / substeps_;
-    const auto rates = [this](double t, const StackVector& x) { return Change(t, x); };
-    for (int step = 0; step < substeps_; ++step) {
-      x_ = RungeKuttaStep(rates, start_s + step * h, StackVector(x_), h);
-    }
   }
 
   std::span<double> State() override { return {x_.data(), static_cast<size_t>(x_.size())}; }
@@ -148,7 +145,6 @@ class NonlinearModel final : public Model {
 
   StateSpace Linearise() const override {
     const auto& [ports, equations] = *shared_;
-    const Eigen::Index n = x_.size();
     const Eigen::Index m = u_.size();
     const Eigen::Index p = ports.output_count();
     const Vector nominal = MiddlesOf(equations.parameters);
@@ -157,14 +153,54 @@ class NonlinearModel final : public Model {
     const Vector rest = shared_->RestingPoint(offsets, nominal);
     RequireOffsets(ports.inputs, rest.tail(m));
     RequireOffsets(ports.outputs, shared_->Evaluate(rest, nominal).tail(p));
-    Matrix J = shared_->Jacobian(rest);
+    const Matrix J = shared_->Jacobian(rest);
     if (!J.allFinite()) Refuse("", "the equations have no derivative at the channels' offsets");
-    if (equations.domain == Domain::kDiscrete) J.diagonal().head(n).array() += 1;
-    return {equations.domain, J.topLeftCorner(n, n), J.topRightCorner(n, m),
-            J.bottomLeftCorner(p, n), J.bottomRightCorner(p, m)};
+    return LinearModelOf(J);
+  }
+
+  bool Trace(TracedStep& step) const override {
+    const NonlinearEquations& equations = shared_->equations;
+    if (!equations.trace_change) return false;
+    const auto arguments = [&](double elapsed_s, const Symbols& x) {
+      return Join({{step.time_s + elapsed_s}, x, step.inputs, step.coefficients});
+    };
+    step.state = Advance(0, step.state, [&](double elapsed_s, const Symbols& x) {
+      return equations.trace_change(arguments(elapsed_s, x));
+    });
+    step.outputs = equations.trace_measure(arguments(shared_->ports.sample_time_s, step.state));
+    return true;
+  }
+
+  std::vector<double> Coefficients() const override { return {p_.begin(), p_.end()}; }
+
+  std::optional<StateSpace> OwnSlopes(const Vector& widths) const override {
+    const Vector point = (Vector(widths.size()) << x_, u_).finished();
+    const auto equations = [&](const Vector& at) { return shared_->Evaluate(at, p_); };
+    return Discretise(LinearModelOf(SlopesOver(equations, point, widths)),
+                      shared_->ports.sample_time_s);
   }
 
  private:
+  /// The state a sample later, on numbers or on symbols.
+  template <typename State, typename Rates>
+  State Advance(double start_s, State x, const Rates& change) const {
+    if (shared_->equations.domain == Domain::kDiscrete) return change(start_s, x);
+    const double h = shared_->ports.sample_time_s / substeps_;
+    for (int step = 0; step < substeps_; ++step) x = RungeKuttaStep(change, start_s + step * h, x, h);
+    return x;
+  }
+
+  /// From the slopes of Evaluate.
+  StateSpace LinearModelOf(Matrix J) const {
+    const Eigen::Index n = x_.size();
+    const Eigen::Index m = u_.size();
+    const Eigen::Index p = J.rows() - n;
+    const Domain domain = shared_->equations.domain;
+    if (domain == Domain::kDiscrete) J.diagonal().head(n).array() += 1;
+    return {domain, J.topLeftCorner(n, n), J.topRightCorner(n, m), J.bottomLeftCorner(p, n),
+            J.bottomRightCorner(p, m)};
+  }
+
   double time_s() const { return static_cast<double>(ticks_) * shared_->ports.sample_time_s; }
 
   StackVector Change(double t, const StackVector& x) const {

@@ -17,6 +17,7 @@ struct Plant {
   std::vector<EffectsConfig> input_effects;  // One for each channel.
   std::vector<EffectsConfig> output_effects;
   std::vector<LoadConfig> loads;  // A task gives these.
+  std::shared_ptr<const Model> nominal;  // With each parameter fixed at the middle of its range.
 };
 
 }  // namespace rigloop

@@ -1,5 +1,6 @@
 #include "runtime/actor.h"
 
+#include <Eigen/Core>
 #include <cmath>
 
 #include "core/error.h"
@@ -38,6 +39,57 @@ class PidActor final : public Actor {
   PidGains gains_;
 };
 
+/// In double precision, since the difference of two close values is what a verifier differentiates.
+class CentredActor final : public Actor {
+ public:
+  static constexpr int kWidest = 256;
+
+  CentredActor(DenseShape shape, const std::vector<float>& parameters, int context)
+      : shape_(std::move(shape)), parameters_(parameters.begin(), parameters.end()), context_(context) {}
+
+  void Decide(std::span<const double> observation, std::span<double> /*memory*/,
+              std::span<double> decision) const override {
+    Activation seen = Eigen::Map<const Eigen::VectorXd>(observation.data(), shape_.inputs());
+    const Activation here = Evaluate(seen);
+    seen.head(shape_.inputs() - context_).setZero();
+    Eigen::Map<Eigen::VectorXd>(decision.data(), shape_.outputs()) = here - Evaluate(seen);
+  }
+
+ private:
+  using Activation = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kWidest, 1>;
+
+  Activation Evaluate(Activation x) const {
+    for (int layer = 0;; ++layer) {
+      const int inputs = shape_.widths[layer];
+      const Eigen::Map<const Eigen::MatrixXd> block(&parameters_[shape_.OffsetOf(layer)],
+                                                    shape_.widths[layer + 1], inputs + 1);
+      Activation y = block.col(inputs);
+      y.noalias() += block.leftCols(inputs) * x;
+      if (layer + 1 == shape_.layers()) return y;
+      x = y.array() / (1 + y.array().square()).sqrt();
+    }
+  }
+
+  DenseShape shape_;
+  std::vector<double> parameters_;
+  int context_;
+};
+
+void RequireNetworkFits(const ActorPorts& ports, const DenseShape& shape, size_t parameters) {
+  if (shape.layers() < 1 || shape.layers() > limits::kHiddenLayers + 1) {
+    Refuse("widths", "describes {} layers; a network has 1 to {}", std::max(shape.layers(), 0),
+           limits::kHiddenLayers + 1);
+  }
+  if (shape.inputs() != ports.observations || shape.outputs() != ports.actions) {
+    Refuse("widths", "maps {} observations to {} actions, but the controller has {} and {}",
+           shape.inputs(), shape.outputs(), ports.observations, ports.actions);
+  }
+  if (parameters != shape.parameter_count()) {
+    Refuse("parameters", "holds {} numbers, but a network of these widths has {}",
+           parameters, shape.parameter_count());
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<Actor> MakePidActor(const ActorPorts& ports, const PidGains& gains) {
@@ -50,19 +102,20 @@ std::unique_ptr<Actor> MakePidActor(const ActorPorts& ports, const PidGains& gai
 
 std::unique_ptr<Actor> MakeDenseActor(const ActorPorts& ports, DenseShape shape,
                                       std::vector<float> parameters) {
-  if (shape.layers() < 1 || shape.layers() > limits::kHiddenLayers + 1) {
-    Refuse("widths", "describes {} layers; a network has 1 to {}", std::max(shape.layers(), 0),
-           limits::kHiddenLayers + 1);
-  }
-  if (shape.inputs() != ports.observations || shape.outputs() != ports.actions) {
-    Refuse("widths", "maps {} observations to {} actions, but the controller has {} and {}",
-           shape.inputs(), shape.outputs(), ports.observations, ports.actions);
-  }
-  if (parameters.size() != shape.parameter_count()) {
-    Refuse("parameters", "holds {} numbers, but a network of these widths has {}",
-           parameters.size(), shape.parameter_count());
-  }
+  RequireNetworkFits(ports, shape, parameters.size());
   return std::make_unique<DenseActor>(std::move(shape), std::move(parameters));
+}
+
+std::unique_ptr<Actor> MakeCentredActor(const ActorPorts& ports, DenseShape shape,
+                                        const std::vector<float>& parameters, int context) {
+  RequireNetworkFits(ports, shape, parameters.size());
+  if (std::ranges::max(shape.widths) > CentredActor::kWidest) {
+    Refuse("widths", "is past the limit of {}", CentredActor::kWidest);
+  }
+  if (context > shape.inputs()) {
+    Refuse("context", "is {}, but there are only {} observations", context, shape.inputs());
+  }
+  return std::make_unique<CentredActor>(std::move(shape), parameters, context);
 }
 
 }  // namespace rigloop

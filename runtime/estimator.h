@@ -5,11 +5,14 @@
 
 namespace rigloop {
 
-/// A steady-state filter about the channels' offsets. Its state is the signals x1, x2 and so on.
+/// A steady-state filter about its offsets. Its state is the signals x1, x2 and so on.
 struct EstimatorConfig {
   StateSpace model;  // Discrete.
   Matrix M;          // x += M (y - C x - D u)
-  Matrix start;      // x = start y, on the first tick.
+  Matrix start;      // x = start y + start_input u, on the first tick.
+  Matrix start_input;
+  Vector input_offsets;
+  Vector output_offsets;
 };
 
 class Estimator {
@@ -26,8 +29,6 @@ class Estimator {
 
  private:
   EstimatorConfig config_;
-  Vector input_offsets_;
-  Vector output_offsets_;
   SignalGroup inputs_;
   SignalGroup outputs_;
   SignalGroup state_;

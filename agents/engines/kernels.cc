@@ -5,10 +5,6 @@
 #include <cmath>
 #include <cstring>
 
-#ifdef __x86_64__
-#include <pmmintrin.h>
-#endif
-
 #include "core/vectorised.h"
 
 namespace rigloop::kernels {
@@ -101,15 +97,5 @@ RIGLOOP_VECTORISED void Add(std::span<const float> source, std::span<float> sum)
 RIGLOOP_VECTORISED void Blend(float tau, std::span<const float> source, std::span<float> target) {
   for (size_t i = 0; i < source.size(); ++i) target[i] += tau * (source[i] - target[i]);
 }
-
-#ifdef __x86_64__
-FlushDenormals::FlushDenormals() : previous_(_mm_getcsr()) {
-  _mm_setcsr(previous_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
-}
-FlushDenormals::~FlushDenormals() { _mm_setcsr(previous_); }
-#else  // Arm computes with denormals at full speed.
-FlushDenormals::FlushDenormals() = default;
-FlushDenormals::~FlushDenormals() = default;
-#endif
 
 }  // namespace rigloop::kernels

@@ -39,16 +39,4 @@ void Add(std::span<const float> source, std::span<float> sum);
 /// target += tau (source - target)
 void Blend(float tau, std::span<const float> source, std::span<float> target);
 
-/// Denormal numbers are a hundred times slower, and Adam's moments decay into them.
-class FlushDenormals {
- public:
-  FlushDenormals();
-  FlushDenormals(const FlushDenormals&) = delete;
-  FlushDenormals& operator=(const FlushDenormals&) = delete;
-  ~FlushDenormals();
-
- private:
-  unsigned previous_ = 0;
-};
-
 }  // namespace rigloop::kernels

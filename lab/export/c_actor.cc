@@ -5,8 +5,19 @@
 namespace rigloop {
 namespace {
 
-std::string NetworkInC(const char* real, int widest) {
-  return FillCTemplate("network.c", {{"REAL", real}, {"WIDEST", CLiteral(widest)}});
+/// `activation` is C for what a layer passes on, from its `sum`.
+std::string NetworkInC(const char* real, int widest, const char* activation = "sum < 0 ? 0 : sum") {
+  return FillCTemplate("network.c",
+                       {{"REAL", real}, {"WIDEST", CLiteral(widest)}, {"ACTIVATION", activation}});
+}
+
+std::string CentredInC(const v1::Actor::Centred& centred) {
+  return NetworkInC("float", std::ranges::max(centred.widths()), "sum / sqrtf(1 + sum * sum)") +
+         FillCTemplate("centred_actor.c",
+                       {{"WIDTHS", CArray(centred.widths())},
+                        {"LAYERS", CLiteral(centred.widths_size() - 1)},
+                        {"WEIGHTS", CArray(centred.parameters())},
+                        {"FEATURES", CLiteral(centred.widths(0) - centred.context())}});
 }
 
 std::string DenseInC(const v1::Actor::Dense& dense) {
@@ -46,6 +57,8 @@ std::string ActorInC(const v1::Actor& actor) {
   switch (actor.kind_case()) {
     case v1::Actor::kDense:
       return DenseInC(actor.dense());
+    case v1::Actor::kCentred:
+      return CentredInC(actor.centred());
     case v1::Actor::kPid:
       return FillCTemplate("pid_actor.c", {{"KP", CLiteral(actor.pid().kp())},
                                            {"KI", CLiteral(actor.pid().ki())},

@@ -25,6 +25,8 @@ class TickWriter {
                           {"DECIDE", Observe() + Decide()},
                           {"COMMAND", Command()},
                           {"PERIOD", CLiteral(static_cast<double>(config_.period_ticks))}};
+    values["INPUT_OFFSET"] =
+        CArray(config_.estimator ? config_.estimator->input_offsets : OffsetsOf(ports_.inputs));
     values["HELPERS"] = write_.Helpers();
     return values;
   }
@@ -43,9 +45,10 @@ class TickWriter {
 
   std::string EstimatorText() const {
     if (!config_.estimator) return "";
-    const auto& [model, M, start] = *config_.estimator;
+    const auto& [model, M, start, start_input, input_offsets, output_offsets] = *config_.estimator;
     return FillCTemplate("estimator.c", {{"STATES", CLiteral(model.states())},
-                                         {"OUTPUT_OFFSET", CArray(OffsetsOf(ports_.outputs))},
+                                         {"OUTPUT_OFFSET", CArray(output_offsets)},
+{"START_INPUT", CMatrix(start_input)},
                                          {"A", CMatrix(model.A)},
                                          {"B", CMatrix(model.B)},
                                          {"C", CMatrix(model.C)},
@@ -181,7 +184,6 @@ TemplateValues ChannelValues(const v1::Model& model, const Ports& ports) {
           {"FIRST_OUTPUT", ports.outputs[0].name},
           {"INPUT_MIN", each_input(&Channel::min)},
           {"INPUT_MAX", each_input(&Channel::max)},
-          {"INPUT_OFFSET", each_input(&Channel::offset)},
           {"INPUT_SAFE", CArray(safe)}};
 }
 

@@ -1,9 +1,9 @@
-#include "agents/engines/thread_pair.h"
+#include "core/thread_pair.h"
 
 #include <algorithm>
 #include <ctime>
 
-#include "agents/engines/kernels.h"
+#include "core/denormals.h"
 #include "core/process.h"
 
 namespace rigloop {
@@ -74,7 +74,7 @@ void ThreadPair::ReviewLoad() {
 }
 
 void ThreadPair::Help() {
-  const kernels::FlushDenormals flush;
+  const FlushDenormals flush;
   for (;;) {
     SpinUntil([this] { return state_.load(std::memory_order_relaxed) != kIdle; }, kHelperSpinS);
     State seen = kOffered;
