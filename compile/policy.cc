@@ -81,6 +81,17 @@ void RequireSound(const v1::Policy& policy) {
   }
 }
 
+v1::Controller WithOwnOffsets(const v1::Policy& policy) {
+  v1::Controller controller = policy.controller();
+  if (!controller.has_estimator() || !controller.estimator().input_offset().empty())
+    return controller;
+  const v1::Model& own = policy.experiment().model();
+  v1::Estimator& estimator = *controller.mutable_estimator();
+  for (const v1::Channel& input : own.inputs()) estimator.add_input_offset(input.offset());
+  for (const v1::Channel& output : own.outputs()) estimator.add_output_offset(output.offset());
+  return controller;
+}
+
 void RequireSamePorts(const v1::Model& wanted, const v1::Model& model) {
   if (!std::ranges::equal(wanted.inputs(), model.inputs(), Match) ||
       !std::ranges::equal(wanted.outputs(), model.outputs(), Match)) {

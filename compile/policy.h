@@ -11,6 +11,10 @@ void AddChecks(v1::Policy& policy);
 ///         checks say.
 void RequireSound(const v1::Policy& policy);
 
+/// The policy's controller, for a model whose offsets may differ. An estimator keeps acting about
+/// those of the model that it was designed on.
+v1::Controller WithOwnOffsets(const v1::Policy& policy);
+
 /// @throws InputError unless `model` has the channels, units and sample time of `wanted`.
 void RequireSamePorts(const v1::Model& wanted, const v1::Model& model);
 

@@ -1,5 +1,6 @@
 add_subdirectory(logs)
 add_subdirectory(reports)
+add_subdirectory(verification)
 add_subdirectory(design)
 add_subdirectory(scaffold)
 add_subdirectory(experiments)

@@ -92,6 +92,8 @@ class LinearModel final : public Model {
     }
   }
 
+  void Quieten() override { disturbance_ = 0; }
+
   void RestingInputs(std::span<double> inputs) const override {
     for (int i = 0; i < std::ssize(inputs); ++i)
       inputs[i] = u_[i] + description_->ports.inputs[i].offset;

@@ -43,6 +43,8 @@ class MassSpringDamper final : public Model {
     x_ = {rest.empty() ? 0 : rest[0], 0};
   }
 
+  void Quieten() override { values_.disturbance = values_.mass_uncertainty = 0; }
+
   void RestingInputs(std::span<double> inputs) const override {
     inputs[0] = values_.stiffness * x_[0];
   }

@@ -37,6 +37,9 @@ class Model {
   /// The inputs that have held the plant where the latest Reset put it.
   virtual void RestingInputs(std::span<double> inputs) const { std::ranges::fill(inputs, 0.0); }
 
+  /// Until the next Reset, stops what moves the plant by itself: its random forces and its clock.
+  virtual void Quieten() {}
+
   /// Holds `inputs` for one sample time. Does not allocate.
   virtual void Step(std::span<const double> inputs, Random& random) = 0;
 

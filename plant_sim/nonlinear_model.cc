@@ -121,10 +121,13 @@ class NonlinearModel final : public Model {
     for (int i = 0; i < p_.size(); ++i) p_[i] = equations.parameters[i].Draw(random);
     const Vector point = rest.empty() ? shared_->InitialPoint() : shared_->RestingPoint(rest, p_);
     ticks_ = 0;
+    clock_runs_ = true;
     u_ = point.tail(u_.size());
     for (int i = 0; i < x_.size(); ++i)
       x_[i] = rest.empty() ? equations.initial_state[i].Draw(random) : point[i];
   }
+
+  void Quieten() override { clock_runs_ = false; }
 
   void RestingInputs(std::span<double> inputs) const override {
     std::copy(u_.begin(), u_.end(), inputs.begin());
@@ -134,7 +137,7 @@ class NonlinearModel final : public Model {
     std::ranges::copy(inputs, u_.begin());
     x_ = Advance(time_s(), StackVector(x_),
                  [this](double t, const StackVector& x) { return Change(t, x); });
-    ++ticks_;
+    if (clock_runs_) ++ticks_;
   }
 
   std::span<double> State() override { return {x_.data(), static_cast<size_t>(x_.size())}; }
@@ -223,6 +226,7 @@ class NonlinearModel final : public Model {
   int substeps_;
   Vector x_, u_, p_;
   int64_t ticks_ = 0;  // Since the latest Reset.
+  bool clock_runs_ = true;
 };
 
 }  // namespace

@@ -17,7 +17,9 @@ Vector WithoutLeadingZeros(const char* key, const std::vector<double>& coefficie
   return Eigen::Map<const Vector>(&*first, coefficients.end() - first);
 }
 
-/// With s in units of the poles' size, so that the states are of like size too.
+}  // namespace
+
+// With s in units of the poles' size, so that the states are of like size too.
 StateSpace ObserverForm(const TransferFunction& entry) {
   const Vector denominator = WithoutLeadingZeros("denominator", entry.denominator);
   const Vector numerator = WithoutLeadingZeros("numerator", entry.numerator);
@@ -39,8 +41,6 @@ StateSpace ObserverForm(const TransferFunction& entry) {
   }
   return model;
 }
-
-}  // namespace
 
 StateSpace Realise(const std::vector<TransferFunction>& entries, const Ports& ports) {
   const bool continuous = std::ranges::all_of(entries, [](const TransferFunction& entry) {

@@ -16,6 +16,10 @@ struct TransferFunction {
   int output = 0;
 };
 
+/// One entry alone, without its delay. Its first state is its output, and a gain has no state.
+/// @throws InputError on "numerator" or "denominator".
+StateSpace ObserverForm(const TransferFunction& entry);
+
 /// The sum of the entries, each with states of its own, of which the first is its output. The
 /// result is continuous if every entry is and none has dead time.
 /// @throws InputError on "[index].key".

@@ -41,6 +41,13 @@ class Rigloop:
             process.wait()
 
 
+def pytest_sessionfinish(session, exitstatus):
+    """A run that skipped anything ends with the status that CTest shows as a skip."""
+    skipped = session.config.pluginmanager.get_plugin("terminalreporter").stats.get("skipped")
+    if skipped and exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.NO_TESTS_COLLECTED):
+        session.exitstatus = 77
+
+
 @pytest.fixture
 def cli(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))

@@ -23,18 +23,23 @@ int RunCommandLine(int argc, char** argv, const std::function<void(CLI::App&)>& 
     app.set_version_flag("--version", "rigloop " RIGLOOP_VERSION);
     app.require_subcommand(0, 1);
     add_commands(app);
+    int status = 0;
     try {
       app.parse(argc, argv);
       if (app.get_subcommands().empty()) Refuse("", "name a command\n\n{}", app.help());
     } catch (const CLI::Success& request) {
       return app.exit(request);
+    } catch (const CLI::RuntimeError& unmet) {
+      status = unmet.get_exit_code();
     } catch (const CLI::ParseError& error) {
       Refuse("", "{}; see --help", error.what());
     }
     if (std::fflush(stdout) != 0) throw std::runtime_error("cannot write to standard output");
-    return 0;
+    return status;
   });
 }
+
+void EndAsUnmet() { throw CLI::RuntimeError(3); }
 
 CLI::Option* AddQuantity(CLI::App& app, const std::string& name, std::optional<double>& value,
                          Quantity quantity, const std::string& help) {

@@ -14,8 +14,12 @@
 namespace rigloop {
 
 /// Parses the arguments and runs the command that `add_commands` registered for them.
-/// Returns the exit status: 0 done, 1 failed while running, 2 bad arguments or files.
+/// Returns the exit status: 0 done, 1 failed while running, 2 bad arguments or files, 3 a
+/// controller that is unstable or misses its specification.
 int RunCommandLine(int argc, char** argv, const std::function<void(CLI::App&)>& add_commands);
+
+/// Ends a command, whose results are printed, with exit status 3.
+[[noreturn]] void EndAsUnmet();
 
 /// Adds a command whose `Command` struct has `Declare(CLI::App&)` and `Run()`.
 template <typename Command>

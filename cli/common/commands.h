@@ -27,6 +27,10 @@ void AddScope(CLI::App& app);
 void AddSweep(CLI::App& app);
 void AddServe(CLI::App& app);
 void AddTrain(CLI::App& app);
+void AddVerify(CLI::App& app);
+
+constexpr const char* kPolicyHelp =
+    "A policy file, the folder of a run, or an experiment with no learner";
 
 // `rigloop --help` lists these too, though other programs run them.
 constexpr const char* kServeSummary =

@@ -6,6 +6,8 @@
 #include "compile/program.h"
 #include "lab/experiments/policy.h"
 #include "lab/experiments/policy_report.h"
+#include "lab/verification/verdict_report.h"
+#include "lab/verification/verify.h"
 
 namespace rigloop {
 namespace {
@@ -26,7 +28,8 @@ struct CompareCommand {
     app.add_option("POLICY", paths, "Policy files or folders of runs; the first one's task is used")
         ->required();
     trial_flags.Declare(app);
-    app.add_option("--episodes", episodes, "Average the return over this many seeds")
+    app.add_option("--episodes", episodes,
+                   "Give the mean return, and the worst figures, of this many seeds")
         ->check(CLI::Range(1, 1000));
     out.Declare(app, "--out", "Write the table and plots as an HTML page");
     server.Declare(app);
@@ -48,18 +51,42 @@ struct CompareCommand {
       const v1::Policy policy = ReadPolicy(path);
       contenders.push_back({path, Within(path, [&] {
                               RequireSamePorts(policy.experiment().model(), experiment.model());
-                              return FittedToTask(policy.controller(), experiment);
+                              return FittedToTask(WithOwnOffsets(policy), experiment);
                             })});
       if (policy.has_actor()) contenders.back().actor = policy.actor();
     }
-    const Comparison comparison = Compare(server.Connect(), experiment, contenders, trial);
+    std::vector<Verdict> verdicts;
+    for (Contender& contender : contenders) {
+      contender.instability =
+          verdicts.emplace_back(Verify(contender.PolicyOn(experiment))).instability;
+    }
+    Report(experiment.model(), verdicts, Compare(server.Connect(), experiment, contenders, trial));
+  }
+
+  /// Every policy is verified in the first one's setting, and only the first can be replayed there.
+  std::vector<std::string> WordsFor(size_t index) const {
+    return index == 0 ? trial_flags.setting().WordsFor(paths[0]) : std::vector<std::string>();
+  }
+
+  void Report(const v1::Model& model, const std::vector<Verdict>& verdicts,
+              const Comparison& comparison) const {
     if (out.path) {
-      Page page("Comparison on " + experiment.model().name());
-      AddComparison(page, experiment.model(), comparison);
+      Page page("Comparison on " + model.name());
+      for (size_t i = 0; i < paths.size(); ++i)
+        page.Paragraph(paths[i] + ": " + verdicts[i].Headline());
+      AddComparison(page, model, comparison);
+      for (size_t i = 0; i < paths.size(); ++i) {
+        page.Heading(paths[i]);
+        AddVerdict(page, verdicts[i], WordsFor(i));
+      }
       page.Write(*out.path);
     }
-    if (json)
-      return PrintResult({{"trial", trial.name()}, {"comparison", ToJson(comparison)}}, true);
+    Json result{{"trial", comparison.trial.name()}, {"comparison", ToJson(comparison)}};
+    for (size_t i = 0; i < paths.size(); ++i) {
+      result["verdicts"][paths[i]] = ToJson(verdicts[i], WordsFor(i));
+      if (!json) fmt::print("{}: {}\n", paths[i], VerdictText(verdicts[i], WordsFor(i)));
+    }
+    if (json) return PrintResult(result, true);
     PrintComparison(comparison);
   }
 

@@ -3,6 +3,7 @@
 #include "client/rig_control.h"
 #include "lab/experiments/policy.h"
 #include "lab/rig/recording.h"
+#include "lab/verification/verify.h"
 
 namespace rigloop {
 namespace {
@@ -12,7 +13,7 @@ struct Deploy {
     app.footer(
         "The policy runs in the server's tick until this command ends. With --rig and no --server, "
         "a server is started for that rig; with neither, the default server's only rig is used.");
-    app.add_option("POLICY", path, "A policy file, or the folder of a run")->required();
+    app.add_option("POLICY", path, kPolicyHelp)->required();
     AddQuantity(app, "--reference", reference, Quantity::kPlain,
                 "The first reference (where the rig homes)");
     AddQuantity(app, "--duration", duration_s, Quantity::kTime, "Stop after this long (never)");
@@ -37,6 +38,7 @@ struct Deploy {
   void Run() {
     trace.RequireWritable();
     const v1::Policy policy = ReadPolicy(path);
+    RequireStable(policy);
     const PlantAccess plants =
         server.rig ? server.Connect() : PlantAccess{server.ConnectToRunning()};
     CatchInterrupts();

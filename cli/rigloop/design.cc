@@ -1,5 +1,6 @@
 #include <boost/algorithm/string.hpp>
 
+#include "cli/client/design_output.h"
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
@@ -39,9 +40,7 @@ struct DesignCommand {
     AddJsonFlag(app, json);
   }
 
-  void DeclarePolicy(CLI::App& app) {
-    out.Declare(app, "--out", "Write the controller as a policy");
-  }
+  void DeclarePolicy(CLI::App& app) { out.Declare(app); }
 
   void DeclareSearch(CLI::App& app, const std::string& what) {
     CLI::Option* searching = app.add_flag(
@@ -102,8 +101,7 @@ struct DesignCommand {
       result = describe();
       result["return"] = best_return;
     }
-    if (out.path) WritePolicy(*out.path, MakePolicy(PrepareExperiment(JudgedOn()), nullptr));
-    PrintResult(result, json);
+    out.Finish(MakePolicy(PrepareExperiment(JudgedOn()), nullptr), result, json);
   }
 
   std::string name;
@@ -111,7 +109,7 @@ struct DesignCommand {
   bool json = false;
   bool search = false;
   std::optional<std::string> experiment_name, trial_name;
-  OutputFile out;
+  DesignOutput out;
   v1::Model model;
   v1::Controller controller;
 };

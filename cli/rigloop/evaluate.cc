@@ -7,9 +7,9 @@
 namespace rigloop {
 namespace {
 
-struct Evaluate {
+struct EvaluateCommand {
   void Declare(CLI::App& app) {
-    app.add_option("POLICY", path, "A policy file, or the folder of a run")->required();
+    app.add_option("POLICY", path, kPolicyHelp)->required();
     trial_flags.Declare(app);
     trace.Declare(app, "--trace", "Write every tick as CSV");
     app.add_flag("--alone", alone, "Leave out the guide and the baselines");
@@ -19,12 +19,14 @@ struct Evaluate {
 
   void Run() {
     trace.RequireWritable();
-    const v1::Policy policy = ReadPolicy(path);
+    v1::Policy policy = ReadPolicy(path);
     const v1::Experiment experiment = trial_flags.ExperimentFor(policy).settings;
+    *policy.mutable_controller() = experiment.controller();
     const v1::Trial trial = trial_flags.TrialOf(experiment);
     const PlantAccess plants = server.Connect();
     std::vector<Contender> contenders = ContendersFor(policy, experiment);
     if (alone) contenders.erase(contenders.begin(), contenders.end() - 1);
+    if (contenders.size() > 1) JudgeStability(contenders, experiment);
     const Comparison comparison = Compare(plants, experiment, contenders, trial);
     const TrialResult& result = comparison.results.back().second;
     if (trace.path)
@@ -42,7 +44,11 @@ struct Evaluate {
     if (experiment.model().has_tip()) object["tip_peak"] = nullptr;
     object.update(ToJson(result.figures));
     object["failure"] = result.failure.empty() ? Json() : Json(result.failure);
-    object["comparison"] = ToJson(comparison);
+    const Json all = ToJson(comparison);
+    for (const char* key : {"unstable", "outputs", "spread"}) {
+      if (all.back().contains(key)) object[key] = all.back()[key];
+    }
+    object["comparison"] = all;
     PrintResult(object, true);
   }
 
@@ -57,7 +63,7 @@ struct Evaluate {
 }  // namespace
 
 void AddEvaluate(CLI::App& app) {
-  AddCommand<Evaluate>(app, "evaluate",
+  AddCommand<EvaluateCommand>(app, "evaluate",
                        "Run a policy with no exploration, beside its guide and baselines");
 }
 

@@ -10,7 +10,7 @@ namespace {
 
 struct ExportCommand {
   void Declare(CLI::App& app) {
-    app.add_option("POLICY", path, "A policy file, or the folder of a run")->required();
+    app.add_option("POLICY", path, kPolicyHelp)->required();
     app.add_option("--c", folder, "Write C99 source, a header and a self-test here")
         ->type_name("DIR")
         ->required();

@@ -26,6 +26,7 @@ void AddCommands(CLI::App& app) {
   app.add_subcommand("reproduce", kReproduceSummary);
   AddNew(app);
   AddEvaluate(app);
+  AddVerify(app);
   AddCompare(app);
   AddExport(app);
   AddDesign(app);

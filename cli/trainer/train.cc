@@ -11,6 +11,7 @@
 #include "lab/experiments/policy.h"
 #include "lab/experiments/policy_report.h"
 #include "lab/experiments/run_folder.h"
+#include "lab/verification/verify.h"
 #include "settings/toml_writer.h"
 
 namespace rigloop {
@@ -69,7 +70,10 @@ struct Train {
     if (engine) overrides.push_back("learner.engine=" + *engine);
     const Experiment experiment = LoadExperiment(name, overrides);
     if (!experiment.settings.has_learner())
-      Refuse("", "{} has no [learner], so there is nothing to train", name);
+      Refuse("",
+             "{} has no [learner], so there is nothing to train; evaluate, verify, deploy and "
+             "export take it as it is",
+             name);
     const RunFolder::Use use = resume      ? RunFolder::Use::kResume
                                : overwrite ? RunFolder::Use::kOverwrite
                                            : RunFolder::Use::kNew;
@@ -151,12 +155,14 @@ struct Train {
   void Report(const v1::Policy& policy, const v1::Checkpoint& progress, const PlantAccess& plants,
               const RunFolder& folder, double seconds,
               const std::optional<v1::Timing>& timing) const {
-    const auto comparisons =
-        CompareOnAll(plants, policy.experiment(), ContendersFor(policy, policy.experiment()));
+    const Verdict verdict = Verify(policy);
+    std::vector<Contender> contenders = ContendersFor(policy, policy.experiment());
+    contenders.back().instability = verdict.instability;
+    const auto comparisons = CompareOnAll(plants, policy.experiment(), contenders);
     if (Interrupted())
       throw std::runtime_error("interrupted during the trials; the policy is saved");
     WriteTrainingReport(
-        folder.report(), progress, comparisons,
+        folder.report(), progress, verdict, comparisons,
         {plants.Describe(), timing ? "While training: " + DescribeTiming(*timing) : ""});
     Json result{{"updates", progress.updates()},
                 {"seconds", seconds},
@@ -169,14 +175,15 @@ struct Train {
     if (timing) result["timing"] = ToJson(*timing);
     if (policy.actor().has_ensemble()) result["loss"] = progress.episodes().rbegin()->loss();
     for (const Comparison& comparison : comparisons) {
-      if (json) {
-        result["trials"][comparison.trial.name()] = ToJson(comparison);
-      } else {
-        PrintComparison(comparison);
-        fmt::print("\n");
-      }
+      if (json) result["trials"][comparison.trial.name()] = ToJson(comparison);
     }
-    PrintResult(result, json);
+    PrintJudgedResult(verdict, {out}, result, json);
+    for (const Comparison& comparison : comparisons) {
+      if (json) break;
+      fmt::print("\n");
+      PrintComparison(comparison);
+    }
+    if (verdict.specified && !verdict.passed()) EndAsUnmet();
   }
 
   std::string name;

@@ -1,12 +1,16 @@
 #include "lab/design/controller_design.h"
 
+#include <fmt/ranges.h>
+
 #include "compile/values.h"
 #include "core/error.h"
 #include "lab/design/hinf_design.h"
+#include "lab/design/own_laws.h"
 
 namespace rigloop {
 
 v1::Controller DesignController(v1::Controller controller, const Plant& plant) {
+  AddOwnLaws(plant.ports, controller);
   if (controller.has_kalman() && controller.has_estimator()) {
     Refuse("kalman", "cannot be designed, because `estimator` is given too; keep one of them");
   }
@@ -53,6 +57,14 @@ v1::Signal& AddSignal(v1::Controller& controller, const std::string& name,
   signal.set_name(name);
   signal.set_value(value);
   return signal;
+}
+
+std::string WeightedSum(const Eigen::RowVectorXd& weights, const std::vector<std::string>& names) {
+  std::vector<std::string> terms;
+  for (int i = 0; i < weights.size(); ++i) {
+    if (weights[i] != 0) terms.push_back(fmt::format("{}*{}", weights[i], names[i]));
+  }
+  return terms.empty() ? "0" : fmt::format("({})", fmt::join(terms, " + "));
 }
 
 std::string LessOffset(const std::string& text, double offset) {

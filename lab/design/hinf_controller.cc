@@ -17,15 +17,6 @@ using Names = std::vector<std::string>;
 /// How much of its past the estimate of F keeps at each tick.
 constexpr double kForgetting = 0.97;
 
-/// An expression for the sum of `names`, each times its weight.
-std::string WeightedSum(const Eigen::RowVectorXd& weights, const Names& names) {
-  Names terms;
-  for (int i = 0; i < weights.size(); ++i) {
-    if (weights[i] != 0) terms.push_back(fmt::format("{}*{}", weights[i], names[i]));
-  }
-  return terms.empty() ? "0" : fmt::format("({})", fmt::join(terms, " + "));
-}
-
 Names DeparturesOf(const std::vector<Channel>& channels) {
   Names names;
   for (const Channel& channel : channels) names.push_back(LessOffset(channel.name, channel.offset));

@@ -1,2 +1,2 @@
 rigloop_library(experiments
-  PUBLIC rigloop::client rigloop::design rigloop::logs rigloop::reports)
+  PUBLIC rigloop::client rigloop::design rigloop::logs rigloop::reports rigloop::verification)

@@ -4,6 +4,7 @@
 
 #include "compile/model.h"
 #include "lab/design/controller_design.h"
+#include "lab/verification/verify.h"
 
 namespace rigloop {
 namespace {
@@ -26,6 +27,31 @@ bool Beats(const std::string& figure, std::optional<double> rival, std::optional
   return (figure == "return" ? *rival - *ours : *ours - *rival) > 0.01 * std::abs(*ours);
 }
 
+std::string DescribeSpreads(const std::string& name, const TrialResult& result, int episodes) {
+  std::vector<std::string> parts;
+  for (const auto& [figure, heading] : ShownFigures(result.figures)) {
+    const auto found = result.spreads.find(figure);
+    if (found == result.spreads.end()) continue;
+    const Spread& spread = found->second;
+    parts.push_back(fmt::format("{} {} ({} to {})", heading, FormatFigure(spread.median),
+                                FormatFigure(spread.best), FormatFigure(spread.worst)));
+  }
+  return fmt::format(
+      "The table has the mean return and the worst other figures of {} episodes. For {}, the "
+      "median "
+      "(best to worst) is: {}.",
+      episodes, name, fmt::join(parts, "; "));
+}
+
+/// How a contender is unstable on the plant that a trial's parameters make, if it is.
+std::string InstabilityOn(const v1::Trial& trial, v1::Experiment experiment, Contender contender) {
+  const v1::Open open = OpenFor(experiment, contender.controller, trial);
+  *experiment.mutable_model() = open.model();
+  experiment.clear_spec();
+  contender.controller = open.controller();
+  return FindInstability(contender.PolicyOn(experiment));
+}
+
 }  // namespace
 
 Table Comparison::ToTable() const {
@@ -40,7 +66,10 @@ Table Comparison::ToTable() const {
     }
   };
   for (const auto& [name, figures] : published) add(name, figures);
-  for (const auto& [name, result] : results) add(name, result.figures);
+  for (const auto& [name, result] : results) {
+    add(result.instability.empty() ? name : name + " (UNSTABLE)", result.figures);
+    for (const auto& [output, figures] : result.outputs) add("  " + output, figures);
+  }
   return table;
 }
 
@@ -50,8 +79,16 @@ std::vector<std::string> Comparison::Verdicts() const {
     verdicts.emplace_back("A rig keeps its own parameters, so this trial's were not applied.");
   const auto& [our_name, ours] = results.back();
   for (const auto& [name, result] : results) {
+    if (!result.instability.empty()) {
+      verdicts.push_back(fmt::format("{} is UNSTABLE, so its figures count for nothing: {}.", name,
+                                     result.instability));
+    }
     if (!result.failure.empty()) {
       verdicts.push_back(fmt::format("{} failed: {}.", name, result.failure));
+    }
+    if (!result.instability.empty() || !result.failure.empty()) continue;
+    if (!ours.instability.empty()) {
+      verdicts.push_back(fmt::format("{} loses to {}, which is stable.", our_name, name));
       continue;
     }
     std::vector<std::string> wins;
@@ -64,7 +101,23 @@ std::vector<std::string> Comparison::Verdicts() const {
       verdicts.push_back(
           fmt::format("{} loses to {} on: {}.", our_name, name, fmt::join(wins, ", ")));
   }
+  if (!ours.spreads.empty()) verdicts.push_back(DescribeSpreads(our_name, ours, trial.episodes()));
   return verdicts;
+}
+
+v1::Policy Contender::PolicyOn(const v1::Experiment& experiment) const {
+  v1::Policy policy;
+  *policy.mutable_experiment() = experiment;
+  *policy.mutable_controller() = controller;
+  if (actor) *policy.mutable_actor() = *actor;
+  return policy;
+}
+
+void JudgeStability(std::vector<Contender>& contenders, const v1::Experiment& experiment) {
+  for (Contender& contender : contenders) {
+    if (!contender.instability)
+      contender.instability = FindInstability(contender.PolicyOn(experiment));
+  }
 }
 
 std::vector<Contender> ContendersFor(const v1::Policy& policy, const v1::Experiment& experiment) {
@@ -84,15 +137,25 @@ Comparison Compare(const PlantAccess& plants, const v1::Experiment& experiment,
                    const std::vector<Contender>& contenders, const v1::Trial& trial) {
   Comparison comparison{trial};
   comparison.parameters_ignored = plants.rig && !trial.parameters().empty();
-  for (const auto& [name, controller, actor] : contenders) {
-    comparison.results.emplace_back(
-        name, RunTrial(plants, experiment, controller, actor ? &*actor : nullptr, trial));
+  for (const Contender& contender : contenders) {
+    const auto& [name, controller, actor, instability] = contender;
+    TrialResult result = RunTrial(plants, experiment, controller, actor ? &*actor : nullptr, trial);
+    result.instability = instability.value_or("");
+    if (instability == "" && !trial.parameters().empty() && !plants.rig) {
+      result.instability = InstabilityOn(trial, experiment, contender);
+    }
+    comparison.results.emplace_back(name, std::move(result));
+  }
+  if (const TrialResult& judged = comparison.results.back().second; judged.reward_unusable) {
+    throw std::runtime_error(
+        fmt::format("task.reward is not a usable number in any episode: {}", judged.failure));
   }
   return comparison;
 }
 
 std::vector<Comparison> CompareOnAll(const PlantAccess& plants, const v1::Experiment& experiment,
-                                     const std::vector<Contender>& contenders) {
+                                     std::vector<Contender> contenders) {
+  JudgeStability(contenders, experiment);
   std::vector<Comparison> comparisons;
   for (const v1::Trial& trial : TrialsOf(experiment)) {
     comparisons.push_back(Compare(plants, experiment, contenders, trial));

@@ -12,6 +12,12 @@ struct Contender {
   std::string name;
   v1::Controller controller;  // Designed.
   std::optional<v1::Actor> actor;
+  /// How it is unstable within the model's ranges: empty if it is not, and unset until it is
+  /// judged.
+  std::optional<std::string> instability;
+
+  /// With the experiment as its own, so that it can be verified there.
+  v1::Policy PolicyOn(const v1::Experiment& experiment) const;
 };
 
 /// Several controllers on one trial. The last is the one being judged.
@@ -23,18 +29,25 @@ struct Comparison {
   bool parameters_ignored = false;
 
   Table ToTable() const;
-  /// A sentence for each failure, and for each rival that beats the last contender on anything.
+  /// A sentence for each contender that is unstable or failed, for each other rival that beats the
+  /// last one on anything, and on the spread of the episodes.
   std::vector<std::string> Verdicts() const;
 };
 
 /// The policy's guide, the experiment's baselines, and the policy itself.
 std::vector<Contender> ContendersFor(const v1::Policy& policy, const v1::Experiment& experiment);
 
+/// Looks for instability in each contender that has not been judged.
+void JudgeStability(std::vector<Contender>& contenders, const v1::Experiment& experiment);
+
+/// A contender that has been judged is judged again on any parameters that the trial changes.
+/// @throws std::runtime_error if the task's reward is never a number for the last contender.
 Comparison Compare(const PlantAccess& plants, const v1::Experiment& experiment,
                    const std::vector<Contender>& contenders, const v1::Trial& trial);
 
-/// On each of the experiment's trials, with its published figures beside the first.
+/// Judges stability, and compares on each of the experiment's trials, with its published figures
+/// beside the first.
 std::vector<Comparison> CompareOnAll(const PlantAccess& plants, const v1::Experiment& experiment,
-                                     const std::vector<Contender>& contenders);
+                                     std::vector<Contender> contenders);
 
 }  // namespace rigloop

@@ -6,6 +6,7 @@
 #include "compile/values.h"
 #include "lab/design/actor_defaults.h"
 #include "lab/design/controller_design.h"
+#include "lab/design/step_experiment.h"
 #include "lab/experiments/drifting_plant.h"
 #include "lab/experiments/trial.h"
 #include "lab/logs/data_table.h"
@@ -32,6 +33,10 @@ void Complete(v1::Experiment& settings, const Plant& plant) {
            [&] { ReadReferenceFile(*settings.mutable_task()->mutable_reference(i)); });
   }
   for (v1::Trial& trial : *settings.mutable_trials()) {
+    for (int i = 0; i < trial.references_size(); ++i) {
+      Within(IndexedKey("trials." + trial.name() + ".references", i),
+             [&] { ReadReferenceFile(*trial.mutable_references(i)); });
+    }
     if (!trial.has_reference()) continue;
     Within("trials." + trial.name() + ".reference",
            [&] { ReadReferenceFile(*trial.mutable_reference()); });
@@ -70,7 +75,12 @@ void CheckTrial(const Experiment& experiment, const v1::Trial& trial) {
     Check(OpenFor(experiment.settings, experiment.controller, trial));
   } catch (const InputError& error) {
     std::string key = error.key().substr(error.key().find('.') + 1);
-    if (key.starts_with("reference[0]")) key.erase(key.find('['), 3);
+    if (const std::string own = IndexedKey("reference", trial.references_size());
+        key.starts_with(own)) {
+      key.replace(0, own.size(), "reference");
+    } else if (key.starts_with("reference[")) {
+      key.insert(key.find('['), "s");
+    }
     throw InputError(JoinKeys("trials." + trial.name(), key), error.reason());
   }
 }
@@ -92,18 +102,29 @@ void CheckDrift(const v1::Experiment& settings) {
 
 }  // namespace
 
-Experiment LoadExperiment(const std::string& name_or_path,
-                          const std::vector<std::string>& overrides) {
-  v1::Experiment settings;
+SourceMap LoadExperimentSettings(const std::string& name_or_path,
+                                 const std::vector<std::string>& overrides,
+                                 v1::Experiment& settings) {
   SourceMap sources = LoadSettings(name_or_path, overrides, settings);
-  if (settings.has_spec()) {
-    sources.Check([&] {
+  sources.Check([&] {
+    if (settings.has_spec()) {
       Within("spec", [&] {
         *settings.mutable_model() = ModelFor(settings.model(), settings.spec());
         SpecificationOf(settings.spec(), settings.model());
       });
-    });
-  }
+    }
+    if (settings.has_task() || settings.has_learner()) return;
+    *settings.mutable_task() = Within(
+        "model", [&] { return StepExperiment(settings.model(), settings.controller()).task(); });
+    if (settings.has_spec()) settings.mutable_task()->set_duration(2 * settings.spec().settle());
+  });
+  return sources;
+}
+
+Experiment LoadExperiment(const std::string& name_or_path,
+                          const std::vector<std::string>& overrides) {
+  v1::Experiment settings;
+  SourceMap sources = LoadExperimentSettings(name_or_path, overrides, settings);
   return PrepareExperiment(std::move(settings), std::move(sources));
 }
 
@@ -140,7 +161,9 @@ void ReadReferenceFile(v1::Reference& reference) {
     const Column& times = table.columns[table.Find("time").value_or(table.Find("t").value_or(0))];
     const Column* values =
         &table.columns[&times == table.columns.data() ? table.columns.size() - 1 : 0];
-    if (const auto named = table.Find("reference")) {
+    const auto own =
+        reference.has_output() ? table.Find("reference_" + reference.output()) : std::nullopt;
+    if (const auto named = own ? own : table.Find("reference")) {
       values = &table.columns[*named];
     } else if (table.columns.size() != 2) {
       Refuse("", "{} has {} columns; give two, time and value, or name them `time` and `reference`",

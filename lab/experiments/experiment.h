@@ -17,6 +17,12 @@ struct Experiment {
   SourceMap sources;
 };
 
+/// Reads an experiment, and fits its model to its specification. A classical controller with no
+/// task gets a step. @throws InputError with the file, line and key.
+SourceMap LoadExperimentSettings(const std::string& name_or_path,
+                                 const std::vector<std::string>& overrides,
+                                 v1::Experiment& settings);
+
 /// @throws InputError with the file, line and key.
 Experiment LoadExperiment(const std::string& name_or_path,
                           const std::vector<std::string>& overrides);

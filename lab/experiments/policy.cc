@@ -7,9 +7,25 @@
 #include "compile/policy.h"
 #include "core/file.h"
 #include "proto/wire.h"
+#include "settings/catalogue.h"
 #include "settings/validation.h"
 
 namespace rigloop {
+namespace {
+
+v1::Policy PolicyOfExperiment(const std::string& path) {
+  const Experiment experiment = LoadExperiment(path, {});
+  if (experiment.settings.has_learner()) {
+    Refuse("", "{} has a [learner]; train it, and give the folder of the run", path);
+  }
+  if (experiment.controller.guide().empty()) {
+    Refuse("", "{} has no law; give its [controller] a guide, a transfer_function or a state_space",
+           path);
+  }
+  return MakePolicy(experiment, nullptr);
+}
+
+}  // namespace
 
 v1::Policy MakePolicy(const Experiment& experiment, const v1::Actor* actor) {
   v1::Policy policy;
@@ -35,7 +51,11 @@ void WritePolicy(const std::filesystem::path& path, const v1::Policy& policy) {
 }
 
 v1::Policy ReadPolicy(std::filesystem::path path) {
-  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) path /= "policy.json";
+  std::error_code ignored;
+  const bool built_in = FindBuiltIn("experiment", path.string()) != nullptr &&
+                        !std::filesystem::exists(path, ignored);
+  if (built_in || path.extension() == ".toml") return PolicyOfExperiment(path);
+  if (std::filesystem::is_directory(path, ignored)) path /= "policy.json";
   std::string text = ReadFile(path);
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   try {

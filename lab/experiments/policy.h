@@ -11,7 +11,8 @@ v1::Policy MakePolicy(const Experiment& experiment, const v1::Actor* actor);
 
 void WritePolicy(const std::filesystem::path& path, const v1::Policy& policy);
 
-/// `path` is a policy file, or the folder of a run.
+/// `path` is a policy file, the folder of a run, or an experiment with no learner, which is
+/// built in or in a .toml file.
 /// @throws InputError, naming the file, unless the policy is whole and passes its own checks.
 v1::Policy ReadPolicy(std::filesystem::path path);
 

@@ -5,13 +5,15 @@
 #include <cmath>
 #include <numbers>
 
+#include "compile/model.h"
+#include "lab/verification/verdict_report.h"
 #include "settings/toml_writer.h"
 
 namespace rigloop {
 namespace {
 
-Plot ChannelPlot(const v1::Channel& channel, const std::string& signal, bool tracked,
-                 const Comparison& comparison) {
+Plot ChannelPlot(const v1::Channel& channel, const std::string& signal,
+                 const std::string& reference, const Comparison& comparison) {
   const bool angle = channel.unit() == "rad";
   const auto shown = [&](std::vector<double> values) {
     for (double& value : values) value *= angle ? 180 / std::numbers::pi : 1;
@@ -28,7 +30,7 @@ Plot ChannelPlot(const v1::Channel& channel, const std::string& signal, bool tra
     plot.series.push_back({entry->first, shown(trace[signal])});
   }
   plot.x = (*longest)["time"];
-  if (tracked) plot.series.push_back({"reference", shown((*longest)["reference"]), true});
+  if (!reference.empty()) plot.series.push_back({"reference", shown((*longest)[reference]), true});
   return plot;
 }
 
@@ -58,12 +60,16 @@ void AddComparison(Page& page, const v1::Model& model, const Comparison& compari
   page.Add(comparison.ToTable());
   for (const std::string& verdict : comparison.Verdicts()) page.Paragraph(verdict);
   std::vector<Plot> plots;
-  for (const v1::Channel& output : model.outputs()) {
-    plots.push_back(ChannelPlot(output, output.name() + "_true",
-                                output.name() == TrackedOutput(model), comparison));
+  const Ports ports = PortsOf(model);
+  std::vector<std::string> references(ports.outputs.size());
+  for (int j = 0; j < ports.reference_count(); ++j)
+    references[ports.tracked[j]] = ReferenceNames(ports)[j];
+  for (int i = 0; i < model.outputs_size(); ++i) {
+    const v1::Channel& output = model.outputs(i);
+    plots.push_back(ChannelPlot(output, output.name() + "_true", references[i], comparison));
   }
   for (const v1::Channel& input : model.inputs())
-    plots.push_back(ChannelPlot(input, input.name(), false, comparison));
+    plots.push_back(ChannelPlot(input, input.name(), "", comparison));
   page.Add(plots);
 }
 
@@ -95,10 +101,12 @@ std::vector<Plot> LearningCurves(const v1::Checkpoint& progress) {
 }
 
 void WriteTrainingReport(const std::filesystem::path& path, const v1::Checkpoint& progress,
-                         const std::vector<Comparison>& comparisons,
+                         const Verdict& verdict, const std::vector<Comparison>& comparisons,
                          const std::vector<std::string>& notes) {
   const v1::Experiment& experiment = progress.experiment();
   Page page(experiment.name());
+  AddVerdict(page, verdict, {path.parent_path()});
+  page.Heading("The run");
   page.Paragraph(experiment.description());
   page.Paragraph(
       fmt::format("Model: {}. {}", experiment.model().name(), experiment.model().description()));

@@ -2,6 +2,7 @@
 
 #include "lab/experiments/comparison.h"
 #include "lab/reports/page.h"
+#include "lab/verification/verdict.h"
 
 namespace rigloop {
 
@@ -12,8 +13,9 @@ void AddComparison(Page& page, const v1::Model& model, const Comparison& compari
 /// gains. For the ensemble, its loss.
 std::vector<Plot> LearningCurves(const v1::Checkpoint& progress);
 
+/// `path` is in the folder of the run.
 void WriteTrainingReport(const std::filesystem::path& path, const v1::Checkpoint& progress,
-                         const std::vector<Comparison>& comparisons,
+                         const Verdict& verdict, const std::vector<Comparison>& comparisons,
                          const std::vector<std::string>& notes);
 
 }  // namespace rigloop

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "compile/model.h"
 #include "core/file.h"
 
 namespace rigloop {
@@ -39,7 +40,8 @@ void Trace::WriteCsv(const std::filesystem::path& path,
 }
 
 std::vector<std::string> TraceColumns(const v1::Model& model, bool simulated) {
-  std::vector<std::string> names{"time", "reference"};
+  std::vector<std::string> names = ReferenceNames(PortsOf(model));
+  names.insert(names.begin(), "time");
   for (const v1::Channel& input : model.inputs()) names.push_back(input.name());
   for (const v1::Channel& output : model.outputs()) names.push_back(output.name());
   for (const v1::Channel& output : model.outputs()) {

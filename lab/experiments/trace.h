@@ -26,7 +26,7 @@ class Trace {
   std::vector<std::vector<double>> columns_;
 };
 
-/// The columns of a trace or a recording: time, reference, inputs, outputs, and any exact outputs.
+/// The columns of a trace or a recording: time, references, inputs, outputs, and any exact outputs.
 std::vector<std::string> TraceColumns(const v1::Model& model, bool simulated);
 
 }  // namespace rigloop

@@ -1,72 +1,25 @@
 #include "lab/experiments/trial.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
-#include "control/response.h"
+#include "compile/model.h"
 #include "core/error.h"
-#include "core/random.h"
+#include "lab/verification/case_space.h"
 
 namespace rigloop {
 namespace {
 
-/// Every policy meets the same episodes, and none that training draws.
-constexpr uint64_t kTrialSeed = ~uint64_t{0};
-
-bool IsOneMove(const v1::Task& task) {
-  return task.reference_size() == 1 && task.reference(0).has_size() &&
-         task.reference(0).shape() != v1::Reference::SQUARE &&
-         task.reference(0).shape() != v1::Reference::SINE;
-}
-
-/// Nothing if the episode ended before the trial's steady times.
-std::optional<double> SteadyRms(const v1::Trial& trial, const v1::Model& model,
-                                const Trace& trace) {
-  const double slack_s = 1e-6 * model.sample_time();
-  const std::vector<double>& time = trace["time"];
-  const std::vector<double>& tracked = trace[TrackedOutput(model) + "_true"];
-  std::vector<double> output, reference;
-  for (size_t tick = 0; tick < trace.ticks(); ++tick) {
-    const auto holds = [&](const v1::Range& range) {
-      return time[tick] >= range.low() - slack_s && time[tick] <= range.high() + slack_s;
-    };
-    if (std::ranges::none_of(trial.steady(), holds)) continue;
-    output.push_back(tracked[tick]);
-    reference.push_back(trace["reference"][tick]);
-  }
-  if (output.empty()) return std::nullopt;
-  return MeasureTracking(output, reference).rms_error;
-}
-
-Figures Measure(const v1::Open& open, const Trace& trace, bool completed) {
-  const v1::Model& model = open.model();
-  const std::span<const double> output = trace[TrackedOutput(model) + "_true"];
-  const TrackingMetrics tracking = MeasureTracking(output, trace["reference"]);
-  Figures figures{{"rms_error", tracking.rms_error}, {"peak_error", tracking.peak_error}};
-  for (const v1::Channel& input : model.inputs()) {
-    figures["peak_input"] =
-        std::max(figures["peak_input"].value_or(0), PeakFrom(trace[input.name()], 0));
-  }
-  double swing = 0;
-  if (model.has_tip()) {
-    const std::vector<double>& tip = trace[model.tip() + "_true"];
-    figures["tip_swing"] = swing = PeakFrom(tip, tip.front());
-  }
-
-  const double from = trace["reference_from"].front();
-  const double size = trace["reference_size"].front();
-  const std::vector<double>& time = trace["time"];
-  const double at_s = trace["reference_at"].front() - 1e-6 * model.sample_time();
-  const size_t start = std::ranges::lower_bound(time, at_s) - time.begin();
-  if (!IsOneMove(open.task()) || size == 0 || start == time.size()) return figures;
-  const StepMetrics step =
-      MeasureStep(std::span(time).subspan(start), output.subspan(start), from, from + size);
-  figures["settling_s"] = completed ? step.settling_s : std::nullopt;
-  figures["rise_s"] = step.rise_s;
-  figures["overshoot_pct"] = step.overshoot_pct;
-  figures["error_pct"] = step.error_pct;
-  if (model.has_tip()) figures["tip_peak"] = swing / std::abs(size);
-  return figures;
+/// Whether the reward ended the episode, and the size of an output cannot be the cause.
+bool RewardIsAtFault(const Ports& ports, const v1::Episodes::Episode& episode, const Trace& trace) {
+  constexpr double kOrdinary = 1e6;
+  const auto ordinary = [&](const Channel& channel) {
+    return std::abs(trace[channel.name].back() - channel.offset) < kOrdinary;
+  };
+  return episode.ending() == v1::DIVERGED && episode.reason().starts_with("reward ") &&
+         std::ranges::all_of(ports.outputs, ordinary) &&
+         std::ranges::all_of(ports.inputs, ordinary);
 }
 
 }  // namespace
@@ -82,10 +35,11 @@ v1::Open OpenFor(const v1::Experiment& experiment, const v1::Controller& control
     task.clear_exploration();
   }
   if (trial.has_duration()) task.set_duration(trial.duration());
-  if (trial.has_reference()) {
-    task.clear_reference();
-    *task.add_reference() = trial.reference();
+  if (trial.has_reference() || !trial.references().empty()) {
+    *task.mutable_reference() = trial.references();
+    if (trial.has_reference()) *task.add_reference() = trial.reference();
   }
+  if (!trial.load().empty()) *task.mutable_load() = trial.load();
   auto& parameters = *open.mutable_model()->mutable_parameters();
   for (const v1::ModelParameter& changed : trial.parameters()) {
     const auto found = std::ranges::find(parameters, changed.name(), &v1::ModelParameter::name);
@@ -119,49 +73,56 @@ TrialResult RunTrial(const PlantAccess& plants, const v1::Experiment& experiment
                      const v1::Trial& trial) {
   const v1::Open open = OpenFor(experiment, controller, trial);
   const std::unique_ptr<EpisodeSource> source = plants.Open(open);
-  TrialResult result;
+  const Ports ports = PortsOf(open.model());
+  std::vector<std::string> names = FigureColumns(open.model());
+  names.insert(names.end(), {"deciding", "reward"});
+  // Each decision earns a mean, so a rival that decides more often would earn that many more.
+  const auto period_s = [&](const v1::Controller& of) {
+    return of.has_period() ? of.period() : open.model().sample_time();
+  };
+  const double per_period = period_s(controller) / period_s(experiment.controller());
+
+  TrialResult result{.reward_unusable = true};
+  std::vector<Figures> by_output(ports.tracked.size());
+  std::map<std::string, std::vector<std::optional<double>>> by_episode;
   double total = 0;
-  bool completed = true;
   for (int index = 0; index < trial.episodes(); ++index) {
-    std::vector<std::string> names{"deciding", "reward"};
-    if (index == 0) {
-      names = TraceColumns(open.model(), true);
-      names.insert(names.end(),
-                   {"deciding", "reward", "reference_from", "reference_size", "reference_at"});
-    }
     v1::Rollout rollout;
-    rollout.add_seeds(Random(kTrialSeed, index)());
+    rollout.add_seeds(TrialSeed(index));
     if (actor != nullptr) *rollout.mutable_actor() = *actor;
     rollout.mutable_signals()->Assign(names.begin(), names.end());
-    rollout.set_every_tick(index == 0);
+    rollout.set_every_tick(true);
     source->Start(rollout);
     const v1::Episodes episodes = source->Finish();
     const v1::Episodes::Episode& episode = episodes.episodes(0);
     if (episode.frames().empty())
       throw std::runtime_error("the trial did not start: " + episode.reason());
     Trace trace(names, {episode.frames().data(), static_cast<size_t>(episode.frames_size())});
-    total += std::inner_product(trace["reward"].begin(), trace["reward"].end(),
-                                trace["deciding"].begin(), 0.0);
+    const std::vector<Figures> measured =
+        MeasureEpisode(experiment, trial, open, trace, episode.ending() == v1::TIME_LIMIT);
+    Figures worst;
+    for (size_t j = 0; j < measured.size(); ++j) {
+      KeepWorst(by_output[j], measured[j]);
+      KeepWorst(worst, measured[j]);
+    }
+    KeepWorst(result.figures, worst);
+    const double earned = std::inner_product(trace["reward"].begin(), trace["reward"].end(),
+                                             trace["deciding"].begin(), 0.0);
+    total += earned;
+    worst["return"] = earned * per_period;
+    for (const auto& [name, value] : worst) by_episode[name].push_back(value);
     if (result.failure.empty()) result.failure = episode.reason();
-    if (index > 0) continue;
-    result.trace = std::move(trace);
-    completed = episode.ending() == v1::TIME_LIMIT;
+    result.reward_unusable = result.reward_unusable && RewardIsAtFault(ports, episode, trace);
+    if (index == 0) result.trace = std::move(trace);
   }
-  result.figures = Measure(open, result.trace, completed);
-  if (!trial.steady().empty()) {
-    result.figures["steady_rms"] = SteadyRms(trial, open.model(), result.trace);
+  result.figures["return"] = total / trial.episodes() * per_period;
+  for (size_t j = 0; by_output.size() > 1 && j < by_output.size(); ++j) {
+    result.outputs.emplace_back(ports.outputs[ports.tracked[j]].name, by_output[j]);
   }
-  // Each decision earns a mean, so a rival that decides more often would earn that many more.
-  const auto period_s = [&](const v1::Controller& of) {
-    return of.has_period() ? of.period() : open.model().sample_time();
-  };
-  result.figures["return"] =
-      total / trial.episodes() * (period_s(controller) / period_s(experiment.controller()));
+  for (const auto& [name, values] : by_episode) {
+    if (values.size() > 1) result.spreads.emplace(name, Spread(values, name == "return"));
+  }
   return result;
-}
-
-std::string TrackedOutput(const v1::Model& model) {
-  return model.tracked().empty() ? model.outputs(0).name() : model.tracked(0);
 }
 
 }  // namespace rigloop

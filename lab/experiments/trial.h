@@ -1,42 +1,27 @@
 #pragma once
 
-#include <array>
 #include <map>
 #include <optional>
 #include <string>
 
+#include "lab/experiments/figures.h"
 #include "lab/experiments/plant_access.h"
-#include "lab/experiments/trace.h"
 #include "rigloop/v1/experiment.pb.h"
 
 namespace rigloop {
 
-/// By the names of kFigureLabels. One that applies but has no value, such as the settling time of a
-/// response that never settles, is present and empty.
-using Figures = std::map<std::string, std::optional<double>>;
-
-struct FigureLabel {
-  const char* name;
-  const char* heading;
-};
-
-/// In the order of tables. Less is better for all but the return.
-constexpr std::array<FigureLabel, 11> kFigureLabels{{{"settling_s", "settling (s)"},
-                                                     {"rise_s", "rise (s)"},
-                                                     {"overshoot_pct", "overshoot (%)"},
-                                                     {"error_pct", "error (%)"},
-                                                     {"tip_peak", "tip peak / step"},
-                                                     {"rms_error", "RMS error"},
-                                                     {"steady_rms", "steady RMS error"},
-                                                     {"peak_error", "peak error"},
-                                                     {"tip_swing", "tip swing"},
-                                                     {"peak_input", "peak input"},
-                                                     {"return", "return"}}};
-
 struct TrialResult {
+  /// The mean return, and of each other figure the worst of any output in any episode.
   Figures figures;
+  /// Where there are several tracked outputs, the worst figures of each.
+  std::vector<std::pair<std::string, Figures>> outputs;
+  /// Where there are several episodes, how each figure varies over them.
+  std::map<std::string, Spread> spreads;
   Trace trace;          // Of the first episode.
   std::string failure;  // Why an episode ended early, if one did.
+  /// Whether the reward was not a number in every episode, though the loop had not diverged.
+  bool reward_unusable = false;
+  std::string instability;  // How the loop is unstable, if a comparison found it so.
 };
 
 /// The experiment's model and task as `trial` changes them.
@@ -53,7 +38,5 @@ v1::Trial TrialNamed(const v1::Experiment& experiment, const std::optional<std::
 TrialResult RunTrial(const PlantAccess& plants, const v1::Experiment& experiment,
                      const v1::Controller& controller, const v1::Actor* actor,
                      const v1::Trial& trial);
-
-std::string TrackedOutput(const v1::Model& model);
 
 }  // namespace rigloop

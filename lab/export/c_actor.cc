@@ -65,7 +65,6 @@ std::string ActorInC(const v1::Actor& actor) {
                                            {"KD", CLiteral(actor.pid().kd())}});
     case v1::Actor::kEnsemble:
       return EnsembleInC(actor.ensemble());
-    case v1::Actor::kCentred:
     case v1::Actor::KIND_NOT_SET:
       break;
   }

@@ -176,7 +176,17 @@ TemplateValues ChannelValues(const v1::Model& model, const Ports& ports) {
                             channel.unit.empty() ? "" : " (" + CCommentText(channel.unit) + ")");
     }
   }
+  const bool one = ports.reference_count() == 1;  // Then it is passed by value.
+  for (int j = 0; !one && j < ports.reference_count(); ++j) {
+    listed += fmt::format(" *   reference[{}]: of {}\n", j, ports.outputs[ports.tracked[j]].name);
+  }
   return {{"CHANNELS", listed},
+          {"REFERENCES", CLiteral(ports.reference_count())},
+          {"FIRST_REFERENCE", ReferenceNames(ports)[0]},
+          {"FIRST_RATE", ReferenceNames(ports, "reference_rate")[0]},
+          {"REFERENCE_TYPE", one ? "double " : "const double *"},
+          {"TO_ARRAY", one ? "&" : ""},
+          {"FROM_ARRAY", one ? "*" : ""},
           {"SAMPLE_TIME", CLiteral(ports.sample_time_s)},
           {"INPUTS", CLiteral(ports.input_count())},
           {"OUTPUTS", CLiteral(ports.output_count())},

@@ -14,8 +14,10 @@ constexpr int kFewestRuns = 12;
 constexpr double kOverdriveStep = 6;
 constexpr double kMostOverdrive = 1000;
 
-v1::Open Overdriven(v1::Open open, double offset, double factor) {
+v1::Open Overdriven(v1::Open open, const Ports& ports, double factor) {
   for (v1::Reference& reference : *open.mutable_task()->mutable_reference()) {
+    const double offset =
+        ports.outputs[IndexOf(ports.outputs, reference.output()).value_or(ports.tracked[0])].offset;
     for (double& value : *reference.mutable_values()) value = offset + factor * (value - offset);
     if (!reference.has_size()) continue;
     v1::Range& size = *reference.mutable_size();
@@ -37,8 +39,9 @@ TemplateValues RecordSelfTest(const v1::Policy& policy, const PlantAccess& plant
   v1::Rollout rollout;
   rollout.set_every_tick(true);
   if (policy.has_actor()) *rollout.mutable_actor() = policy.actor();
-  rollout.add_signals("reference");
-  rollout.add_signals("reference_rate");
+  for (const char* stem : {"reference", "reference_rate"}) {
+    for (const std::string& name : ReferenceNames(ports, stem)) rollout.add_signals(name);
+  }
   for (const Channel& output : ports.outputs) rollout.add_signals(output.name);
   for (const Channel& input : ports.inputs) rollout.add_signals(input.name);
   const size_t width = rollout.signals_size();
@@ -56,8 +59,7 @@ TemplateValues RecordSelfTest(const v1::Policy& policy, const PlantAccess& plant
   for (int run = 0, left = frames; left > 0; ++run) {
     rollout.set_seeds(0, run);
     const bool plain = run % 2 == 0;
-    const auto source = plants.Open(
-        plain ? open : Overdriven(open, ports.outputs[ports.tracked[0]].offset, overdrive));
+    const auto source = plants.Open(plain ? open : Overdriven(open, ports, overdrive));
     source->Start(rollout);
     const v1::Episodes episodes = source->Finish();
     const auto& recorded = episodes.episodes(0).frames();

@@ -73,7 +73,7 @@ void Page::Add(const Table& table) {
       body_ += fmt::format("<{0}>{1}</{0}>", tag, Escaped(cell));
     body_ += "</tr>\n";
   };
-  body_ += "<table>\n";
+  body_ += table.ends_in_words ? "<table class=\"words\">\n" : "<table>\n";
   add_row(table.header, "th");
   for (const auto& row : table.rows) add_row(row, "td");
   body_ += "</table>\n";
@@ -93,6 +93,27 @@ void Page::Add(const std::vector<Plot>& plots) {
         RowsOf(plot), Escaped(plot.title));
   }
   body_ += "</div>\n";
+}
+
+void Page::Add(const NyquistPlot& plot) {
+  // dygraphs draws only functions of x. One unit is 100 pixels, and the imaginary axis points up.
+  body_ += fmt::format(R"(<figure class="nyquist"><figcaption>{}</figcaption>
+<svg viewBox="-350 -200 500 400" role="img"><g class="grid"><path d="M-350 0H150M0-200V200"/>
+<circle r="100"/></g><path class="critical" d="M-106 0h12m-6-6v12"/><text x="-122" y="-6">-1</text>
+<text x="116" y="-6">real</text><text x="6" y="-186">imaginary</text>)",
+                       Escaped(plot.title));
+  for (size_t i = 0; i < plot.curves.size(); ++i) {
+    std::string points;
+    for (std::complex<double> point : plot.curves[i].points) {
+      if (!std::isfinite(std::abs(point))) continue;
+      point /= std::max(std::abs(point) / 50, 1.0);
+      points += fmt::format("{:.1f},{:.1f} ", 100 * point.real(), -100 * point.imag());
+    }
+    body_ += fmt::format(
+        R"(<g class="curve{}"><polyline points="{}"/><text x="-340" y="{}">{}</text></g>)", i, points,
+        170 + 18 * i, Escaped(plot.curves[i].name));
+  }
+  body_ += "</svg></figure>\n";
 }
 
 void Page::Write(const std::filesystem::path& path) const {

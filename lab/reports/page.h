@@ -1,5 +1,6 @@
 #pragma once
 
+#include <complex>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -23,6 +24,17 @@ struct Plot {
   bool log_x = false;
 };
 
+/// Loop gains in the complex plane, about the point -1.
+struct NyquistPlot {
+  struct Curve {
+    std::string name;
+    std::vector<std::complex<double>> points;
+  };
+
+  std::string title;
+  std::vector<Curve> curves;  // Up to two.
+};
+
 /// One HTML file that works offline. All that it is given stays text.
 class Page {
  public:
@@ -33,6 +45,7 @@ class Page {
   void Add(const Table& table);
   /// Side by side, where there is room.
   void Add(const std::vector<Plot>& plots);
+  void Add(const NyquistPlot& plot);
   /// Folded away under `summary`.
   void Listing(std::string_view summary, std::string_view text);
 

@@ -9,7 +9,7 @@ function asHtml(text) {
 
 const palette = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
 
-for (const figure of document.querySelectorAll("figure")) {
+for (const figure of document.querySelectorAll("figure[data-rows]")) {
   const { xLabel, logX, series } = JSON.parse(figure.dataset.options);
   const rows = JSON.parse(figure.dataset.rows);
   if (rows.length === 0) continue;

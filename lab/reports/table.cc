@@ -16,7 +16,10 @@ std::string Table::ToText() const {
   std::string text;
   for (const auto& line : lines) {
     text += fmt::format("{:<{}}", line[0], widths[0]);
-    for (size_t i = 1; i < line.size(); ++i) text += fmt::format("  {:>{}}", line[i], widths[i]);
+    for (size_t i = 1; i < line.size(); ++i) {
+      const bool words = ends_in_words && i + 1 == line.size();
+      text += fmt::format("  {:>{}}", line[i], words ? 1 : widths[i]);
+    }
     text.erase(text.find_last_not_of(' ') + 1);
     text += '\n';
   }

@@ -10,6 +10,7 @@ namespace rigloop {
 struct Table {
   std::vector<std::string> header;
   std::vector<std::vector<std::string>> rows;
+  bool ends_in_words = false;  // The last column is set to the left, like the first.
 
   /// In aligned columns, for a terminal.
   std::string ToText() const;

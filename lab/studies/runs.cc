@@ -1,8 +1,5 @@
 #include "lab/studies/runs.h"
 
-#include <boost/math/statistics/univariate_statistics.hpp>
-#include <cmath>
-
 #include "core/file.h"
 #include "core/stopwatch.h"
 #include "lab/experiments/policy.h"
@@ -58,20 +55,6 @@ void CarryOut(SeedRun& run, const PlantAccess& plants, const TrainFunction& trai
   WriteFile(folder.experiment(), ToToml(settings));
   folder.WriteMetrics(run.progress);
   run.comparisons = CompareOnAll(plants, settings, ContendersFor(run.policy, settings));
-}
-
-Spread::Spread(const std::vector<std::optional<double>>& figures, bool more_is_better) {
-  const double sign = more_is_better ? -1 : 1;
-  std::vector<double> costs(figures.size());
-  std::ranges::transform(figures, costs.begin(), [&](std::optional<double> value) {
-    return value ? sign * *value : INFINITY;
-  });
-  const auto figure = [&](double cost) {
-    return std::isfinite(cost) ? std::optional(sign * cost) : std::nullopt;
-  };
-  median = figure(boost::math::statistics::median(costs));
-  best = figure(std::ranges::min(costs));
-  worst = figure(std::ranges::max(costs));
 }
 
 }  // namespace rigloop

@@ -36,13 +36,4 @@ using TrainFunction = std::function<v1::Checkpoint(const Experiment&)>;
 /// Trains and evaluates, and leaves the policy, experiment and metrics in the run's folder.
 void CarryOut(SeedRun& run, const PlantAccess& plants, const TrainFunction& train);
 
-/// The median of some figures, and their extremes. Of these, less is better unless
-/// `more_is_better`.
-struct Spread {
-  /// A figure with no value, such as a time that never came, counts as the worst.
-  Spread(const std::vector<std::optional<double>>& figures, bool more_is_better);
-
-  std::optional<double> median, best, worst;
-};
-
 }  // namespace rigloop

@@ -48,16 +48,21 @@ class ClaimJudge {
     std::optional<double> rival;
     std::string rival_name;
     for (const auto& [name, result] : std::span(first.results).first(first.results.size() - 1)) {
-      if (!result.failure.empty() || !Better(FigureOf(result, claim_.figure), rival)) continue;
+      if (!result.failure.empty() || !result.instability.empty()) continue;
+      if (!Better(FigureOf(result, claim_.figure), rival)) continue;
       rival = FigureOf(result, claim_.figure);
       rival_name = name;
     }
     const std::optional<double> optimum = SearchedOptimum(plants, first.trial);
+    const auto unstable = std::ranges::count_if(runs_, [&](const SeedRun& run) {
+      return !run.On(claim_.trial)->results.back().second.instability.empty();
+    });
     const bool met = ours.median && !Better(claim_.target, ours.median);
     findings.table.rows.push_back(
         {fmt::format("{}; {}: {}", label, claim_.trial, HeadingOf(claim_.figure)), claim_.paper,
-         fmt::format("{} ({} to {}; {})", FormatFigure(ours.median), FormatFigure(ours.best),
-                     FormatFigure(ours.worst), runs_.size()),
+         fmt::format("{} ({} to {}; {}{})", FormatFigure(ours.median), FormatFigure(ours.best),
+                     FormatFigure(ours.worst), runs_.size(),
+                     unstable > 0 ? fmt::format(", {} UNSTABLE", unstable) : ""),
          claim_.target ? fmt::format("{:g} {}", *claim_.target, met ? "met" : "MISSED") : "",
          rival ? fmt::format("{} {}{}", FormatFigure(rival), rival_name,
                              Better(rival, ours.median) ? ", which wins" : "")
@@ -67,6 +72,7 @@ class ClaimJudge {
                                                            {"trial", claim_.trial},
                                                            {"figure", claim_.figure},
                                                            {"seeds", runs_.size()},
+                                                           {"unstable_seeds", unstable},
                                                            {"median", DataOf(ours.median)},
                                                            {"best", DataOf(ours.best)},
                                                            {"worst", DataOf(ours.worst)}});
@@ -80,11 +86,13 @@ class ClaimJudge {
     return a && (!b || (more_is_better_ ? *a > *b : *a < *b));
   }
 
+  /// An unstable policy has no figure, and so counts as the worst.
   std::vector<std::optional<double>> Ours() const {
     std::vector<std::optional<double>> figures(runs_.size());
     std::ranges::transform(runs_, figures.begin(), [&](const SeedRun& run) {
       if (claim_.figure == "loss") return std::optional(run.progress.episodes().rbegin()->loss());
-      return FigureOf(run.On(claim_.trial)->results.back().second, claim_.figure);
+      const TrialResult& result = run.On(claim_.trial)->results.back().second;
+      return result.instability.empty() ? FigureOf(result, claim_.figure) : std::nullopt;
     });
     return figures;
   }

@@ -38,9 +38,17 @@ export function freshCanvas(canvas) {
   return { pen, width, height };
 }
 
+const trackedOf = (model) => (model.tracked?.length ? model.tracked : [model.outputs[0].name]);
+
+// The signal that each tracked output follows.
+export function referencesOf(model) {
+  const tracked = trackedOf(model);
+  return tracked.length === 1 ? ["reference"] : tracked.map((name) => `reference_${name}`);
+}
+
 // How to show a signal. A channel lends its unit to the signals that are named after it.
 export function unitOf(model, signal) {
-  const name = signal === "reference" ? (model.tracked ?? model.outputs[0].name) : signal;
+  const name = trackedOf(model)[referencesOf(model).indexOf(signal)] ?? signal;
   const base = name.replace(/_(true|command|guide)$/, "");
   const unit = [...model.inputs, ...model.outputs].find((channel) => channel.name === base)?.unit;
   const degrees = unit === "rad" && byId("degrees").checked;

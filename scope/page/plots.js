@@ -1,5 +1,5 @@
 // The live plots: which signals, over what time, and their frames.
-import { ask, brief, byId, element, unitOf } from "./common.js";
+import { ask, brief, byId, element, referencesOf, unitOf } from "./common.js";
 import { Chart, palette } from "./chart.js";
 import { History } from "./history.js";
 import { drawTopView, hasTopView } from "./top_view.js";
@@ -25,7 +25,7 @@ export function startPlots(rig) {
   pause(false);
   byId("view").hidden = !hasTopView(model);
   const channels = [...model.outputs, ...model.inputs].map(({ name }) => name);
-  show(sameRig ? shown : [...channels.slice(0, 7), "reference"]);
+  show(sameRig ? shown : [...channels.slice(0, 7), ...referencesOf(model).slice(0, 7)]);
 }
 
 export function offerSignals(names) {

@@ -112,8 +112,8 @@ TEST_F(Commands, BenchmarksReportTheirFigures) {
 
 TEST(Response, MeasuresADownwardStepAboutTheReference) {
   const StepMetrics metrics =
-      MeasureStep(std::array{0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5},
-                  std::array{3.0, 2.7, 2.0, 1.1, 0.8, 1.05, 1.02, 1.02}, 3, 1);
+      MeasureStep(std::array{0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 3.5, 4.0},
+                  std::array{3.0, 2.7, 2.0, 1.1, 0.8, 1.05, 1.03, 1.02, 1.02}, 3, 1);
   EXPECT_EQ(metrics.settling_s, 3);
   EXPECT_EQ(metrics.rise_s, 1);
   EXPECT_NEAR(metrics.overshoot_pct, 10, 1e-9);

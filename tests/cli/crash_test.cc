@@ -2,6 +2,7 @@
 #include <csignal>
 #include <thread>
 
+#include "agents/checkpoint.h"
 #include "core/file.h"
 #include "core/random.h"
 #include "lab/experiments/policy.h"
@@ -12,6 +13,8 @@ namespace {
 
 class Crash : public ::testing::Test {
  protected:
+  static constexpr int kEpisodes = 200;  // Of 200 decisions each.
+
   Arguments Train(const std::string& out) const {
     Arguments arguments{
         "train",           "pendulum-td3", "--out",
@@ -21,6 +24,11 @@ class Crash : public ::testing::Test {
     if (std::filesystem::exists(folder_ / (out + "/checkpoint.bin")))
       arguments.emplace_back("--resume");
     return arguments;
+  }
+
+  int EpisodesSaved() const {
+    const std::string path = folder_ / "run/checkpoint.bin";
+    return std::filesystem::exists(path) ? CheckpointReader(path).head().episodes_size() : 0;
   }
 
   void ExpectItEndsAsAnUnbrokenRun() const {
@@ -38,7 +46,9 @@ TEST_F(Crash, AHundredKillsAtRandomMomentsLoseNothing) {
   Random random(7);
   const std::string checkpoint = folder_ / "run/checkpoint.bin";
   const std::string policy = folder_ / "run/policy.json";
+  int in_mid_training = 0;
   for (int kill = 0; kill < 100; ++kill) {
+    const int episodes = EpisodesSaved();
     std::error_code ignored;
     const auto saved_at = [&] { return std::filesystem::last_write_time(checkpoint, ignored); };
     const auto before = saved_at();
@@ -46,13 +56,23 @@ TEST_F(Crash, AHundredKillsAtRandomMomentsLoseNothing) {
     // It has read the checkpoint once it writes the next. Every fourth dies while it starts.
     while (kill % 4 != 0 && saved_at() == before && trainer.err().empty())
       std::this_thread::yield();
-    std::this_thread::sleep_for(
-        std::chrono::duration<double>(random.Uniform(0, kill % 4 == 1 ? 0.003 : 0.06)));
+    // The next three die within the next episode, or while it is saved. So the run cannot finish
+    // first.
+    const auto resumed = saved_at();
+    const auto until =
+        std::chrono::steady_clock::now() +
+        std::chrono::duration<double>(random.Uniform(0, kill % 4 == 1 ? 0.003 : 0.06));
+    while (std::chrono::steady_clock::now() < until && saved_at() == resumed)
+      std::this_thread::yield();
     trainer.Signal(SIGKILL);
     const Outcome outcome = trainer.Wait();
-    ASSERT_THAT(outcome.status, ::testing::AnyOf(0, 128 + SIGKILL)) << outcome.err;
+    ASSERT_EQ(outcome.status, 128 + SIGKILL) << outcome.err;
+    ASSERT_GE(EpisodesSaved(), episodes);
+    if (saved_at() != before && EpisodesSaved() < kEpisodes) ++in_mid_training;
     if (std::filesystem::exists(policy)) ReadPolicy(policy);
   }
+  EXPECT_GE(in_mid_training, 75);
+  EXPECT_GT(EpisodesSaved(), 0);
   EXPECT_TRUE(ReadPolicy(policy).has_actor());
   ExpectItEndsAsAnUnbrokenRun();
 }

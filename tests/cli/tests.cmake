@@ -1,3 +1,3 @@
 if(RIGLOOP_TRAINER)
-  rigloop_test(cli rigloop::experiments rigloop::emulator)
+  rigloop_test(cli rigloop::agents rigloop::experiments rigloop::emulator)
 endif()

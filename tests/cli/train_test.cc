@@ -34,9 +34,9 @@ class Training : public ::testing::Test {
 TEST_F(Training, TheLinkPolicyMeetsItsTargetsAndIsAController) {
   const auto run = Rigloop({"train", "link-td3", "--out", folder_ / "run", "--json"}).Json();
   const auto step = Evaluate({"--step", "30deg"});
-  EXPECT_LE(step["settling_s"], 1.4);
-  EXPECT_LE(step["tip_peak"], 0.00815);
-  EXPECT_LE(step["error_pct"], 0.1);
+  EXPECT_LE(step.at("settling_s").get<double>(), 1.4);
+  EXPECT_LE(step.at("tip_peak").get<double>(), 0.00815);
+  EXPECT_LE(step.at("error_pct").get<double>(), 0.1);
   // The rivals, against an independent simulation in NumPy.
   EXPECT_NEAR(step["comparison"]["guide"]["tip_peak"], 0.03993, 1e-4);
   EXPECT_NEAR(step["comparison"]["guide"]["error_pct"], 6.25, 0.2);
@@ -47,16 +47,33 @@ TEST_F(Training, TheLinkPolicyMeetsItsTargetsAndIsAController) {
        {std::pair("-10deg", "45deg"), std::pair("60deg", "-45deg"), std::pair("-37deg", "-8deg")}) {
     const auto other =
         Evaluate({std::string("--step=") + size, std::string("--from=") + from, "--at", "0.33"});
-    EXPECT_LE(other["settling_s"], 1.6) << size;
-    EXPECT_LE(other["tip_peak"], 0.00815) << size;
+    EXPECT_LE(other.at("settling_s").get<double>(), 1.6) << size;
+    EXPECT_LE(other.at("tip_peak").get<double>(), 0.00815) << size;
   }
-  EXPECT_LT(Evaluate({"--step", "0", "--from", "20deg"})["peak_error"], 0.0016);  // One count.
+  EXPECT_LT(Evaluate({"--step", "0", "--from", "20deg"}).at("peak_error").get<double>(),
+            0.0016);  // One count.
   for (const char* trial : {"square", "sine"}) {
-    EXPECT_LT(run["trials"][trial]["learned"]["rms_error"],
-              run["trials"][trial]["guide"]["rms_error"]);
+    EXPECT_LT(run["trials"][trial]["learned"].at("rms_error").get<double>(),
+              run["trials"][trial]["guide"].at("rms_error").get<double>());
   }
   EXPECT_THAT(File("run/report.html"), AllOf(HasSubstr("7.838"), HasSubstr("shaped LQI"),
                                              HasSubstr("Q0"), Not(HasSubstr("src=\"http"))));
+}
+
+TEST_F(Training, APolicyThatIsUnstableWithinItsModelsRangesIsCalledSoFirst) {
+  // The guide is designed for the middle spring, and the stiffest one undoes it.
+  const std::string experiment = folder_.Write("carts.toml", R"(
+    model = "two-masses"
+    controller.lqr = { output_q = 1, r = 0.1 }
+    controller.actions.force = "0.01"
+    task = { duration = 30, reference = { from = 0, size = 1 }, reward = "-(reference - far_true)^2" }
+    learner.decisions = 1500
+    trials.middle.parameters.k = 1.25)");
+  const Outcome outcome = Rigloop({"train", experiment, "--out", folder_ / "run"});
+  EXPECT_THAT(outcome.out,
+              AllOf(::testing::StartsWith("UNSTABLE"), HasSubstr("learned is UNSTABLE")));
+  EXPECT_THAT(File("run/report.html"),
+              AllOf(HasSubstr("</h1>\n<h2>UNSTABLE"), HasSubstr("Nyquist")));
 }
 
 TEST_F(Training, StoppedAnyWayAndResumedItEqualsAnUnbrokenRun) {
@@ -178,23 +195,27 @@ TEST_F(Training, APolicyFromSimulationRunsAndLearnsOnTheEmulatedCard) {
   const Arguments on_rig{"--server", server.address(), "--rig", "link-emulated"};
   Arguments evaluate{"--alone", "--duration", "3"};
   evaluate.insert(evaluate.end(), on_rig.begin(), on_rig.end());
-  EXPECT_LE(Evaluate(evaluate)["settling_s"], 2);
+  EXPECT_LE(Evaluate(evaluate).at("settling_s").get<double>(), 2);
 
   Arguments train{"train", "link-td3-physical", "--from", folder_ / "run",
                   "--out", folder_ / "rig",     "--set",  "task.duration=1"};
+  train.insert(train.end(), {"--set", "learner={batch=16, critic_start=20, actor_start=20}"});
   train.insert(train.end(), on_rig.begin(), on_rig.end());
   Process trainer("rigloop", train);
   const CardFile card(folder_ / "card");
-  ASSERT_TRUE(Eventually([&] { return HasEpisodes("rig", 2) && card->enabled(); }, 60))
+  ASSERT_TRUE(Eventually([&] { return HasEpisodes("rig", 4) && card->enabled(); }, 60))
       << trainer.err();
   trainer.Signal(SIGINT);
   EXPECT_TRUE(Fails(trainer.Wait(), 1, "interrupted"));
   EXPECT_FALSE(card->enabled());
-  const auto actor_of = [&](const std::string& run) {
-    return nlohmann::json::parse(File(run + "/policy.json"))["actor"];
+  const auto weights_of = [&](const std::string& run) -> Vector {
+    std::vector<double> weights =
+        nlohmann::json::parse(File(run + "/policy.json"))["actor"]["dense"]["parameters"];
+    return Eigen::Map<Vector>(weights.data(), std::ssize(weights));
   };
-  EXPECT_TRUE(actor_of("rig") ==
-              actor_of("run"));  // Too few decisions for the actor to have learned.
+  // It has learned, and from the actor that it was given: Adam moves a weight by 0.0003 a step.
+  const double change = (weights_of("rig") - weights_of("run")).cwiseAbs().maxCoeff();
+  EXPECT_THAT(change, AllOf(::testing::Gt(0.0003), ::testing::Lt(0.1)));
 }
 
 }  // namespace

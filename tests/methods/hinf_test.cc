@@ -46,7 +46,7 @@ TEST(DesignHinf, MatchesTheCorrectedDesigns) {
   EXPECT_NEAR(injection["gamma"], 2.05094957659, 2e-5);
   EXPECT_TRUE(Near(MatrixFrom(injection["K"]), Matrix{{-2.436905, 0.5916}}, 1e-3));
   EXPECT_NEAR(injection["Kd"][0][0], 0.596624, 1e-3);
-  EXPECT_LT(injection["largest_eigenvalue"], 0);
+  EXPECT_LT(injection.at("largest_eigenvalue").get<double>(), 0);
 
   const auto sine =
       Rigloop({"design", "hinf", "sinusoid-plant", "--frequency", "24.88", "--json"}).Json();
@@ -150,7 +150,8 @@ gain_uncertainty = { H = [[1, 0], [0, 2]], E = [[0.5, 0], [0, 0.5]] }
       Rigloop({"design", "hinf", model, "--input-weight", "0.1,0.1", "--out", folder / "p.json"})
           .status,
       0);
-  EXPECT_LT(Rigloop({"evaluate", folder / "p.json", "--json"}).Json()["error_pct"], 1e-6);
+  EXPECT_LT(Rigloop({"evaluate", folder / "p.json", "--json"}).Json().at("error_pct").get<double>(),
+            1e-6);
   const Experiment learning = LoadExperiment(
       folder.Write("learn.toml",
                    "model = 'two.toml'\ncontroller.hinf = true\ntask.duration = 1\nlearner = true"),

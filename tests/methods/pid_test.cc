@@ -33,11 +33,30 @@ TEST(PidActor, EarnsTheKnownReturnsOnTheSpring) {
   EXPECT_NEAR(served.Figure(experiment, "step", "return", &paper), -6759.01074648, 1e-5);
   const Experiment tracking = LoadExperiment("msd-pid-td3-tracking", {});
   EXPECT_NEAR(served.Figure(tracking, "step", "return", &paper), -338.017428455, 1e-6);
-  for (const char* trial : {"disturbance", "mass"}) {
-    const double change = std::abs(served.Figure(experiment, trial, "return", &start) + 4789.902);
-    EXPECT_GT(change, 0.01) << trial;
-    EXPECT_LT(change, 100) << trial;
-  }
+}
+
+TEST(PidActor, MeetsTheStrayForceThatEachTrialNames) {
+  const ServedPlants served;
+  const Experiment experiment = LoadExperiment("msd-pid-td3", {});
+  const v1::Actor start = PidActorWith({0.001, 2, 1});
+  // Inverts 1/(s + 1)^2, sampled at 0.1 s, for the largest force that the record does not show.
+  const auto stray_force = [&](const char* trial) {
+    const Trace trace = served.Run(experiment, trial, &start).trace;
+    const std::vector<double>& y = trace["position_true"];
+    const double a = std::exp(-0.1);
+    double force = 0;
+    double largest = 0;
+    for (size_t k = 0; k + 1 < y.size(); ++k) {
+      const double moved = y[k + 1] - 2 * a * y[k] + a * a * (k > 0 ? y[k - 1] : 0);
+      force = (moved - (a * a - 0.9 * a) * force) / (1 - 1.1 * a);
+      largest = std::max(largest, std::abs(force - trace["force"][k]));
+    }
+    return largest;
+  };
+  EXPECT_LT(stray_force("step"), 1e-9);
+  EXPECT_NEAR(stray_force("disturbance"), 0.097, 0.003);  // The largest of 100 within 0.1 N.
+  // A mass that strays by a tenth acts as at most a ninth of the 10 N with which the PID starts.
+  EXPECT_THAT(stray_force("mass"), AllOf(::testing::Gt(0.02), ::testing::Lt(10.3 / 9)));
 }
 
 TEST(PidActor, EarnsTheKnownReturnsOnTheTurbojetInBothForms) {
@@ -162,7 +181,7 @@ TEST(DesignPid, FindsTheUltimatePoint) {
   EXPECT_NEAR(turbojet["ultimate_period_s"], 0.759033963403, 1e-5);
   EXPECT_NEAR(turbojet["gains"]["ki"], 43.442, 1e-2);
   // y+ = 0.9 y + u has its pole at 0.9 - k. A tick of delay makes that z^2 - 0.9 z + k.
-  const auto plain = Rigloop({"design", "pid", "first-order", "--json"}).Json();
+  const auto plain = Rigloop({"design", "pid", "first-order", "--json"}).Json(3);
   EXPECT_NEAR(plain["ultimate_gain"], 1.9, 1e-9);
   const auto late =
       Rigloop({"design", "pid", "first-order", "--set", "effects.u.delay=0.1", "--json"}).Json();
@@ -208,7 +227,7 @@ TEST(DesignPid, NamesWhyItCannotAndWritesNothing) {
   EXPECT_TRUE(Fails(design("A = [[0.5]]\nB = [[-1]]\nC = [[1]]"), 2, "--reverse"));
   EXPECT_TRUE(Fails(design("A = [[0.5]]\nB = [[1]]\nC = [[1]]", "--kp=-1"), 2, "--kp"));
   EXPECT_FALSE(std::filesystem::exists(folder / "pid.json"));
-  EXPECT_EQ(design("A = [[0.5]]\nB = [[-1]]\nC = [[1]]", "--reverse").status, 0);
+  EXPECT_EQ(design("A = [[0.5]]\nB = [[-1]]\nC = [[1]]", "--reverse").status, 3);
 }
 
 }  // namespace

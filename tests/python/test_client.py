@@ -45,6 +45,20 @@ def test_raw_signals_follow_a_users_model(cli, tmp_path, either_call):
         assert plants.reset([7], [1]).observations.tolist() == [[1], [0]]
 
 
+def test_each_tracked_output_has_a_reference(cli):
+    observed = {"controller.observation": ["reference_h1", "reference_h2", "h1", "h2"]}
+    request = rigloop.resolve("four-tanks-lqr", observed)
+    assert list(request.model.tracked) == ["h1", "h2"]
+    with rigloop.LocalServer() as server, rigloop.Connection(server.address) as connection:
+        first = rigloop.Lockstep(connection, request).reset([0]).observations[0]
+    assert list(first) == pytest.approx([13.5, 12.5, 12.5, 13], abs=0.02)
+
+
+def test_a_stored_request_with_one_tracked_name_opens(tmp_path):
+    (tmp_path / "open.json").write_text('{"model": {"tracked": "alpha"}}')
+    assert list(rigloop.resolve(tmp_path / "open.json").model.tracked) == ["alpha"]
+
+
 def test_a_resolved_file_needs_no_program(cli, tmp_path, monkeypatch):
     (tmp_path / "link.json").write_text(cli.run("resolve", "link-td3").stdout)
     expected = rigloop.resolve("link-td3")

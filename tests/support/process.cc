@@ -18,8 +18,9 @@ namespace rigloop::testing {
 
 namespace process = boost::process;
 
-nlohmann::json Outcome::Json() const {
-  if (status != 0) throw std::runtime_error("exit status " + std::to_string(status) + ": " + err);
+nlohmann::json Outcome::Json(int expected) const {
+  if (status != expected)
+    throw std::runtime_error("exit status " + std::to_string(status) + ": " + err);
   return nlohmann::json::parse(out);
 }
 

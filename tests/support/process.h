@@ -17,8 +17,8 @@ struct Outcome {
   std::string out;
   std::string err;
 
-  /// Throws, with `err`, unless the status is 0 and `out` is JSON.
-  nlohmann::json Json() const;
+  /// Throws, with `err`, unless the status is `expected` and `out` is JSON.
+  nlohmann::json Json(int expected = 0) const;
 };
 
 /// A program in the background, which is killed if it outlives this object.

@@ -117,6 +117,15 @@ TEST_F(ExportTest, AClassicalControllerMatchesAndAChangedGainIsCaught) {
   EXPECT_THAT(changed.out, HasSubstr("FAILED"));
 }
 
+TEST_F(ExportTest, AUsersOwnLawAndSeveralReferencesMatch) {
+  Export("crane-own");
+  ExpectMatch();
+  EXPECT_THAT(ReadFile(folder_ / "controller.h"), HasSubstr("double reference,"));
+  Export("four-tanks-lqr");
+  ExpectMatch();
+  EXPECT_THAT(ReadFile(folder_ / "controller.h"), HasSubstr("const double *reference_rate,"));
+}
+
 TEST_F(ExportTest, EveryFunctionIsTranslatedAndUsersTextStaysText) {
   TrainAndExport(folder_.Write("odd.toml", R"toml(
     version = 1

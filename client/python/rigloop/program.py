@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -44,6 +45,12 @@ def _set_flags(overrides: Overrides | None) -> list[str]:
     return [f"--set={key}={_toml(value)}" for key, value in (overrides or {}).items()]
 
 
+def _parse_open(text: str) -> plants_pb2.Open:
+    # A stored request may hold its one tracked output as a name, and not as a list of names.
+    text = re.sub(r'(?<!\\)("tracked"\s*:\s*)("\w+")', r"\1[\2]", text)
+    return json_format.Parse(text, plants_pb2.Open())
+
+
 def resolve(name: Name, overrides: Overrides | None = None, raw: bool = False) -> plants_pb2.Open:
     """The request that opens an experiment, with its controller designed.
 
@@ -54,13 +61,13 @@ def resolve(name: Name, overrides: Overrides | None = None, raw: bool = False) -
         if Path(name).suffix == ".json":
             if overrides:
                 raise InputError(f"{name} is already resolved, so it takes no overrides")
-            return json_format.Parse(Path(name).read_text(), plants_pb2.Open())
+            return _parse_open(Path(name).read_text())
         flags = _set_flags(overrides) + ["--model"] * raw
         command = [_program(), "resolve", *flags, "--", os.fspath(name)]
         done = subprocess.run(command, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             raise InputError(done.stderr.strip())
-        return json_format.Parse(done.stdout, plants_pb2.Open())
+        return _parse_open(done.stdout)
     except (OSError, UnicodeError, json_format.ParseError) as error:
         raise InputError(f"{name}: {error}") from None
 

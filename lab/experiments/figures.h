@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "lab/experiments/trace.h"
+#include "rigloop/v1/experiment.pb.h"
+#include "rigloop/v1/plants.pb.h"
+
+namespace rigloop {
+
+/// By the names of kFigureLabels. One that applies but has no value, such as the settling time of a
+/// response that never settles, is present and empty.
+using Figures = std::map<std::string, std::optional<double>>;
+
+struct FigureLabel {
+  const char* name;
+  const char* heading;
+};
+
+/// In the order of tables. Less is better for all but the return.
+constexpr std::array<FigureLabel, 12> kFigureLabels{{{"settling_s", "settling (s)"},
+                                                     {"rise_s", "rise (s)"},
+                                                     {"overshoot_pct", "overshoot (%)"},
+                                                     {"error_pct", "error (%)"},
+                                                     {"recovery_s", "recovery (s)"},
+                                                     {"tip_peak", "tip peak / step"},
+                                                     {"rms_error", "RMS error"},
+                                                     {"steady_rms", "steady RMS error"},
+                                                     {"peak_error", "peak error"},
+                                                     {"tip_swing", "tip swing"},
+                                                     {"peak_input", "peak input"},
+                                                     {"return", "return"}}};
+
+/// The signals that MeasureEpisode needs.
+std::vector<std::string> FigureColumns(const v1::Model& model);
+
+/// The figures of each tracked output, all but the return. `open` is the trial as it was run.
+std::vector<Figures> MeasureEpisode(const v1::Experiment& experiment, const v1::Trial& trial,
+                                    const v1::Open& open, const Trace& trace, bool completed);
+
+/// Makes each figure the greater of its own and `other`'s. One with no value is the greatest.
+void KeepWorst(Figures& figures, const Figures& other);
+
+/// The median of some figures, and their extremes. Of these, less is better unless
+/// `more_is_better`.
+struct Spread {
+  /// A figure with no value, such as a time that never came, counts as the worst.
+  Spread(const std::vector<std::optional<double>>& figures, bool more_is_better);
+
+  std::optional<double> median, best, worst;
+};
+
+}  // namespace rigloop

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "lab/reports/page.h"
+#include "lab/verification/verdict.h"
+
+/// A verdict for people to read. `policy` holds the words after `rigloop evaluate` that name the
+/// policy. It is empty for one that is in no file, and so cannot be replayed.
+namespace rigloop {
+
+/// The command that plays a line's worst case, quoted for a shell, or an empty string.
+std::string ReplayCommand(const Verdict::Line& line, const std::vector<std::string>& policy);
+
+/// The headline, a table of the lines, the commands that replay the failures, and the basis.
+std::string VerdictText(const Verdict& verdict, const std::vector<std::string>& policy);
+
+/// The same with every command, and with the step envelopes and the Bode and Nyquist plots.
+void AddVerdict(Page& page, const Verdict& verdict, const std::vector<std::string>& policy);
+
+/// A page that holds only that.
+void WriteVerdictPage(const std::filesystem::path& path, const std::string& model,
+                      const Verdict& verdict, const std::vector<std::string>& policy);
+
+}  // namespace rigloop

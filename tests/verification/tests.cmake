@@ -1,0 +1,1 @@
+rigloop_test(verification rigloop::experiments)
