@@ -77,20 +77,20 @@ LoopAnalysis::LoopAnalysis(const ClosedLoop& loop) : loop_(loop) {
 std::vector<double> LoopAnalysis::Frequencies() const {
   constexpr double kPerDecade = 16;
   std::vector<double> angles{pi};
+  // Each state may be a tick of delay, which turns the phase by half a circle over the whole band.
+  const int even_steps = 2 * loop_.model.states();
+  for (int i = 1; i < even_steps; ++i) angles.push_back(pi * i / even_steps);
   double lowest = 1e-3;
   for (const Complex pole : poles_) {
     lowest = std::clamp(std::abs(1.0 - pole) / 30, 1e-9, lowest);
     const double angle = std::arg(pole);
     const double width = std::abs(1 - std::abs(pole));
-    if (width > 0.2 * angle) continue;
+    if (width > 0.2 * angle || width > pi / even_steps) continue;
     for (const double away : {-3, -1, 0, 1, 3}) angles.push_back(angle + away * width);
   }
   for (int i = 0; lowest * std::pow(10, i / kPerDecade) < pi; ++i) {
     angles.push_back(lowest * std::pow(10, i / kPerDecade));
   }
-  // Each state may be a tick of delay, which turns the phase by half a circle over the whole band.
-  const int even_steps = 2 * loop_.model.states();
-  for (int i = 1; i < even_steps; ++i) angles.push_back(pi * i / even_steps);
   std::erase_if(angles, [](double angle) { return angle <= 0 || angle > pi; });
   std::ranges::sort(angles);
   angles.erase(std::unique(angles.begin(), angles.end()), angles.end());
@@ -138,8 +138,12 @@ Margins LoopAnalysis::MarginsAt(int input) const {
                  after, boost::math::tools::eps_tolerance<double>(24), iterations)
           .first;
     };
-    if (const auto frequency = root_of([](Complex value) { return value.imag(); })) {
-      NoteGainLimit(T(*frequency).real(), margins);
+    // A long delay gives hundreds of crossings, most of them far too small to set the margin.
+    const double largest = std::max(std::abs(values[i - 1]), std::abs(values[i]));
+    if (3 * largest * (margins.gain_up - 1) > 1) {
+      if (const auto frequency = root_of([](Complex value) { return value.imag(); })) {
+        NoteGainLimit(T(*frequency).real(), margins);
+      }
     }
     if (const auto frequency = root_of([](Complex value) { return value.real() - 0.5; })) {
       NoteCrossover(T(*frequency), *frequency, margins);

@@ -118,6 +118,17 @@ class RotaryFlexibleLink final : public Model {
 
   std::span<double> State() override { return {x_.data(), kLinkStates}; }
 
+  // Friction is left out: it holds a hub at rest, and gives a sliding one no slope.
+  std::optional<StateSpace> OwnSlopes(const Vector& /*widths*/) const override {
+    StateSpace slopes{Domain::kDiscrete, Matrix::Identity(kLinkStates, kLinkStates),
+                      Matrix::Zero(kLinkStates, 1), C_, Matrix::Zero(2, 1)};
+    for (int step = 0; step < substeps_; ++step) {
+      slopes.A = A_ * slopes.A;
+      slopes.B = A_ * slopes.B + B_.col(kVolts);
+    }
+    return slopes;
+  }
+
   // Friction and the second mode are left out, so weights for four states fit every variant.
   StateSpace Linearise() const override {
     LinkValues one_mode = set_.nominal();

@@ -11,12 +11,15 @@ namespace {
 
 /// The scores of a case. An unstable one is above all stable ones in the first two.
 enum LoopScore { kSensitivity, kRadius, kPhase, kDelay, kGainUp, kGainDown, kLoopScores };
+constexpr double kNoMarginScore = 1e6;
 constexpr double kUnstableScore = 1e9;
 
 struct LoopFindings {
   std::shared_ptr<const LoopAnalysis> analysis;  // Null if it could not be linearised.
   Margins margins;                               // The worst at any input.
   std::string trouble;                           // How it is unstable, if it is.
+  bool held = false;  // Whether only a kink, such as friction, keeps it at rest.
+  bool ripples = false;
   bool from_offsets = false;
   int states = 0;
 };
@@ -31,11 +34,18 @@ class LoopAnalyst {
     LoopFindings found;
     if (const auto closed = LineariseLoop(*loop_, rest, *sizes_)) found = Of(*closed);
     found.from_offsets = rest.from_offsets;
+    found.ripples = rest.fate == RestingLoop::Fate::kRipples;
     const double radius = found.analysis ? found.analysis->pole_radius() : 0;
-    const auto periods = static_cast<double>(rest.ticks) /
-                         static_cast<double>(loop_->program().controller().period_ticks());
+    const int64_t period_ticks = loop_->program().controller().period_ticks();
+    const double periods = static_cast<double>(rest.ticks) / static_cast<double>(period_ticks);
     if (found.analysis && !found.analysis->stable()) {
-      found.trouble = fmt::format("the loop has a pole of radius {:.6g}", radius);
+      // Past a kink the slopes are only a guide, so the loop itself must show that it is unstable.
+      const double thousandfold =
+          static_cast<double>(period_ticks) * std::log(1e3) / std::abs(std::log(radius));
+      found.held = HasKink(loop_->space(), which, *sizes_) &&
+                   StaysAtRest(*loop_, which, *sizes_, thousandfold);
+      found.margins = {1, 1, 0, 0, INFINITY};
+      if (!found.held) found.trouble = fmt::format("the loop has a pole of radius {:.6g}", radius);
     } else if (rest.fate == RestingLoop::Fate::kRunsAway) {
       found.trouble = "the loop runs away";
     } else if (rest.fate == RestingLoop::Fate::kOscillates && rest.decay > 0.9 &&
@@ -84,7 +94,7 @@ std::vector<double> ScoresOf(const LoopFindings& found) {
   const double radius = found.analysis ? found.analysis->pole_radius() : 0;
   const double unstable = found.trouble.empty() ? 0 : kUnstableScore;
   const Margins& margins = found.margins;
-  return {margins.sensitivity + unstable * (1 + radius),
+  return {std::min(margins.sensitivity, kNoMarginScore * radius) + unstable,
           radius + unstable,
           -margins.phase_rad,
           -margins.delay_s,
@@ -98,6 +108,7 @@ void AddMarginLines(const CaseSpace& space, const Specification* spec, const Wor
                        std::optional<double> bound) {
     const WorstCases::Worst& worst = found.worst[score];
     Verdict::Line line{name, unit, std::abs(worst.score), bound, score != kSensitivity};
+    if (worst.score >= kNoMarginScore / 2) line.value = INFINITY;
     space.Describe(space.At(worst.point), false, line);
     verdict.lines.push_back(std::move(line));
   };
@@ -123,7 +134,9 @@ void AddLoopGains(const Ports& ports, const LoopAnalysis& nominal, const LoopAna
     frequencies.push_back(lowest * std::pow(highest / lowest, (i + 0.5) / kSmoothingPoints));
   }
   std::ranges::sort(frequencies);
-  frequencies.erase(std::unique(frequencies.begin(), frequencies.end()), frequencies.end());
+  // No plot shows points that lie closer than this.
+  const auto close = [](double low, double high) { return high < 1.01 * low; };
+  frequencies.erase(std::unique(frequencies.begin(), frequencies.end(), close), frequencies.end());
   for (int input = 0; input < ports.input_count(); ++input) {
     const auto L = [&](const LoopAnalysis& loop) {
       std::vector<std::complex<double>> gains;
@@ -136,6 +149,37 @@ void AddLoopGains(const Ports& ports, const LoopAnalysis& nominal, const LoopAna
     Verdict::LoopGain gain{ports.inputs[input].name, frequencies, L(nominal)};
     gain.worst = &worst == &nominal ? gain.nominal : L(worst);
     verdict.loop_gains.push_back(std::move(gain));
+  }
+}
+
+void AddBasis(bool one_loop, bool kink, const LoopFindings& worst, Verdict& verdict) {
+  if (kink) {
+    verdict.basis.emplace_back(
+        "The plant has a kink at rest, such as friction or backlash. The poles and margins are "
+        "those "
+        "of its slopes past the kink, so they guide but prove nothing.");
+  } else if (one_loop) {
+    verdict.basis.emplace_back(
+        "The linearised loop is the same in every case, so its poles prove what small motions do "
+        "in "
+        "all of them.");
+  } else {
+    verdict.basis.emplace_back(
+        "In each case the poles prove what small motions do where the move ends. Nothing is proved "
+        "between the cases.");
+  }
+  if (worst.held) {
+    verdict.basis.emplace_back(
+        "At the worst, the linearised loop is unstable, so it has no margin. The loop itself stays "
+        "within 5 % of its move.");
+  }
+  if (worst.ripples) {
+    verdict.basis.emplace_back("Even with no noise, a small oscillation goes on after the move.");
+  }
+  if (worst.from_offsets) {
+    verdict.basis.emplace_back(
+        "The loop does not come to rest from where the model starts, so it was started at the "
+        "channels' offsets.");
   }
 }
 
@@ -204,22 +248,9 @@ void JudgeLoop(std::span<LoopUnderTest> workers, const Specification* spec, cons
     AddLoopGains(space.ports(), *nominal.analysis, least_robust ? *least_robust : *nominal.analysis,
                  verdict);
   }
-  verdict.basis.emplace_back(
-      plants_differ || std::ranges::any_of(analysts, &LoopAnalyst::met_several_loops)
-          ? "In each case the poles prove what small motions do where the move ends. Nothing is "
-            "proved between the cases."
-          : "The linearised loop is the same in every case, so its poles prove what small motions "
-            "do "
-            "in all of them.");
-  if (effort.plots && HasKink(BringToRest(workers[0], space.Nominal(), sizes), sizes)) {
-    verdict.basis.emplace_back(
-        "The plant is not smooth at rest, so its slopes were taken over part of a move.");
-  }
-  if (nominal.from_offsets || worst.from_offsets) {
-    verdict.basis.emplace_back(
-        "The loop does not come to rest from where the model starts, so it was started at the "
-        "channels' offsets.");
-  }
+  const bool one_loop =
+      !plants_differ && std::ranges::none_of(analysts, &LoopAnalyst::met_several_loops);
+  AddBasis(one_loop, HasKink(space, least_stable, sizes), worst, verdict);
 }
 
 }  // namespace rigloop

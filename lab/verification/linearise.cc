@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <tuple>
 
+#include "plant_sim/jacobians.h"
 #include "plant_sim/slopes.h"
 
 namespace rigloop {
@@ -188,11 +188,26 @@ std::vector<int> DelaysOf(const std::vector<EffectsConfig>& effects) {
 
 }  // namespace
 
-bool HasKink(const RestingLoop& rest, const LoopSizes& sizes) {
-  const auto& [ports, model] = std::tie(rest.plant.ports, *rest.plant.model);
-  const Vector widths = WidthsOf(sizes);
-  const Matrix tangent = SlopesOf(model, ports, kFineStep * widths).A;
-  return !SlopesPastKinks(model, ports, widths).A.isApprox(tangent, 1e-6);
+bool HasKink(const CaseSpace& space, const Case& which, const LoopSizes& sizes) {
+  constexpr double kLeastKink = 0.1;  // Of what a state changes in a tick.
+  const Ports& ports = space.ports();
+  Plant plant = PlantOf(space.ModelOf(which));
+  std::unique_ptr<Model> still = plant.model->Clone();
+  Random random;
+  still->Reset(random, which.from);
+  still->Quieten();
+  plant.model = std::move(still);
+  const Model& model = *plant.model;
+  std::vector<double> inputs(ports.inputs.size());
+  model.RestingInputs(inputs);
+  const Matrix tangent = sizes.states.cwiseInverse().asDiagonal() *
+                         JacobiansOf(model, inputs, ports.output_count(), Random()).A *
+                         sizes.states.asDiagonal();
+  const Matrix slopes = ScaledSlopes(plant, sizes).A;
+  const Matrix change = slopes - Matrix::Identity(slopes.rows(), slopes.cols());
+  return ((tangent - slopes).colwise().norm().array() >
+          kLeastKink * change.colwise().norm().array() + 1e-6)
+      .any();
 }
 
 std::optional<ClosedLoop> LineariseLoop(LoopUnderTest& loop, const RestingLoop& rest,

@@ -14,7 +14,7 @@ constexpr int kMostLiftedChannels =
 
 /// Whether the plant has a kink at rest, such as stiction or backlash, past which its slopes are
 /// taken.
-bool HasKink(const RestingLoop& rest, const LoopSizes& sizes);
+bool HasKink(const CaseSpace& space, const Case& which, const LoopSizes& sizes);
 
 /// The whole loop about `rest`, in units of `sizes`. The controller's part comes from differences
 /// of the very program that runs it, so it holds the estimator, signals, actor, period and delay.

@@ -13,6 +13,8 @@ constexpr double kInputsAtRest = 0.05;
 /// An output this many times its size from where it began has run away.
 constexpr double kRunAway = 1000;
 constexpr int kDoublings = 4;
+/// Of an output's size: a steady oscillation smaller than this is a ripple, and no instability.
+constexpr double kStaysWithin = 0.05;
 
 /// Lets a loop step a model whose state its owner can still see.
 class SharedModel final : public Model {
@@ -66,15 +68,23 @@ class QuietRun {
 
   /// Calls `watch` after each decision, until `tick` or until `watch` returns false.
   template <typename Watch>
-  void RunTo(int64_t tick, const Watch& watch) {
-    while (signals()[frame_.tick] < static_cast<double>(tick) && !diverged()) {
+  void RunTo(int64_t end, const Watch& watch) {
+    while (tick() < end && !diverged()) {
       under_test_.Step(loop_);
       if (!watch()) return;
     }
   }
 
   bool diverged() { return under_test_.program().ended(signals()); }
-  bool limited() { return frame_.applied.In(signals()) != frame_.command.In(signals()); }
+  bool limited() {
+    for (int i = 0; i < inputs().size(); ++i) {
+      const Channel& input = plant_.ports.inputs[i];
+      if (inputs()[i] <= input.min || inputs()[i] >= input.max) return true;
+    }
+    return false;
+  }
+  const Ports& ports() const { return plant_.ports; }
+  int64_t tick() { return static_cast<int64_t>(signals()[frame_.tick]); }
   Signals signals() { return loop_.signals(); }
   Eigen::Map<Vector> all() { return {signals().data(), std::ssize(signals())}; }
   Eigen::Map<Vector> inputs() { return frame_.applied.In(signals()); }
@@ -109,6 +119,7 @@ bool AwaitRest(QuietRun& run, const Schedule& schedule, const LoopSizes& sizes, 
   const auto near = [&] {
     return ((run.outputs() - start).array().abs() < kRunAway * sizes.outputs.array()).all();
   };
+  const std::vector<int>& tracked = run.ports().tracked;
   double before = INFINITY;
   bool limited = false;
   for (int doubling = 0; doubling <= kDoublings; ++doubling) {
@@ -132,6 +143,12 @@ bool AwaitRest(QuietRun& run, const Schedule& schedule, const LoopSizes& sizes, 
     rest.fate = motion <= 1 ? RestingLoop::Fate::kRests : RestingLoop::Fate::kOscillates;
     if (motion <= 1 && !limited) return true;
     rest.decay = motion / before;
+    const Vector swing = outputs.swing().cwiseQuotient(sizes.outputs);
+    const bool steady = doubling > 0 && rest.decay < 1.1;
+    if (steady && !limited && swing(tracked).maxCoeff() < kStaysWithin) {
+      rest.fate = RestingLoop::Fate::kRipples;
+      return true;
+    }
     rest.ticks = window * 3 / 8;
     before = motion;
   }
@@ -239,6 +256,26 @@ RestingLoop BringToRest(LoopUnderTest& loop, const Case& which, const LoopSizes&
     }
   }
   return rest;
+}
+
+bool StaysAtRest(LoopUnderTest& loop, const Case& which, const LoopSizes& sizes, double ticks) {
+  const Schedule& schedule = loop.space().schedule();
+  QuietRun run(loop, PlantOf(loop.space().ModelOf(which)), which, false);
+  RestingLoop rest;
+  if (!AwaitRest(run, schedule, sizes, rest) || rest.fate == RestingLoop::Fate::kOscillates)
+    return false;
+  const Vector before = run.outputs();
+  Random random;
+  for (int i = 0; i < run.state().size(); ++i) {
+    run.state()[i] += kOutputsAtRest * sizes.states[i] * random.Uniform(-0.1, 0.1);
+  }
+  const auto near = [&] {
+    const Vector away = (run.outputs() - before).cwiseQuotient(sizes.outputs).cwiseAbs();
+    return away(run.ports().tracked).maxCoeff() < kStaysWithin && !run.limited();
+  };
+  const double longest = static_cast<double>(schedule.move << kDoublings);
+  run.RunTo(run.tick() + static_cast<int64_t>(std::min(ticks, longest)), near);
+  return near() && !run.diverged();
 }
 
 }  // namespace rigloop

@@ -22,6 +22,7 @@ struct LoopSizes {
 struct RestingLoop {
   enum class Fate {
     kRests,
+    kRipples,  // It keeps moving, but its tracked outputs very little, and no input to its limit.
     kOscillates,  // It has not come to rest, though it was given many times as long as the move.
     kRunsAway,
   };
@@ -43,5 +44,8 @@ LoopSizes MeasureSizes(LoopUnderTest& loop);
 
 /// @throws InputError if the plant cannot rest where the move starts.
 RestingLoop BringToRest(LoopUnderTest& loop, const Case& which, const LoopSizes& sizes);
+
+/// Whether a loop that has come to rest is still there so many ticks after a nudge.
+bool StaysAtRest(LoopUnderTest& loop, const Case& which, const LoopSizes& sizes, double ticks);
 
 }  // namespace rigloop

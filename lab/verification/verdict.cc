@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace rigloop {
 
@@ -19,7 +20,12 @@ std::string Verdict::Headline() const {
   for (const Line& line : lines) {
     if (!line.passed()) failed.push_back(line.name);
   }
-  if (!failed.empty()) return fmt::format("FAILED: stable, but it misses {}.", fmt::join(failed, ", "));
+  if (!failed.empty())
+    return fmt::format("FAILED: stable, but it misses {}.", fmt::join(failed, ", "));
+  const Line* sensitivity = Find("sensitivity");
+  if (sensitivity != nullptr && std::isinf(sensitivity->value)) {
+    return "STABLE, but with NO MARGIN at the worst. It has no specification to meet.";
+  }
   return specified ? "PASSED: stable, and it meets every line of the specification."
                    : "STABLE in every case tried. It has no specification to meet.";
 }

@@ -23,7 +23,7 @@ std::string ShellWord(const std::string& word) {
 std::string Shown(const Verdict::Line& line, double value) {
   if (std::isnan(value)) return "unknown";
   if (std::isinf(value))
-    return line.at_least ? "unlimited" : line.unit == "s" ? "never" : "diverges";
+    return line.at_least ? "unlimited" : line.unit == "s" ? "never" : "unbounded";
   if (line.name == "stable") return fmt::format("|z| {:.6g}", value);
   if (line.name == "overshoot") return fmt::format("{:.4g} %", 100 * value);
   if (line.unit == "rad") return fmt::format("{:.4g} deg", kDegrees * value);
@@ -34,9 +34,11 @@ Table TableOf(const Verdict& verdict) {
   Table table{{"line", "worst", "bound", "result", "worst case"}};
   table.ends_in_words = true;
   for (const Verdict::Line& line : verdict.lines) {
-    std::string bound = line.name == "stable" ? "< 1" : "";
+    std::string bound = "";
     if (line.bound) bound = (line.at_least ? ">= " : "<= ") + Shown(line, *line.bound);
-    std::string result = bound.empty() ? "" : !verdict.Meets(line) ? "FAILS" : "met";
+    std::string result = bound.empty() && line.name != "stable" ? ""
+                         : !verdict.Meets(line)                 ? "FAILS"
+                                                                : "met";
     if (!line.passed() && std::isfinite(line.value)) {
       result += " by " + Shown(line, std::abs(line.value - line.bound.value_or(0)));
     }

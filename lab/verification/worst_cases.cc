@@ -20,7 +20,8 @@ double EndOf(const Dimension& dimension, uint64_t end) {
 
 class CubeSearch {
  public:
-  CubeSearch(const std::vector<Dimension>& dimensions, const Scorer& scorer, const SearchPlan::Scored& start)
+  CubeSearch(const std::vector<Dimension>& dimensions, const Scorer& scorer,
+             const SearchPlan::Scored& start)
       : dimensions_(dimensions), scorer_(scorer), tried_{start.point} {
     for (const double score : start.scores) found_.worst.push_back({score, start.point});
   }
@@ -102,7 +103,8 @@ class CubeSearch {
     for (std::future<void>& worker : workers) worker.get();
     for (size_t i = 0; i < points.size(); ++i) {
       for (size_t line = 0; line < scores[i].size(); ++line) {
-        if (scores[i][line] > found_.worst[line].score) found_.worst[line] = {scores[i][line], points[i]};
+        if (scores[i][line] > found_.worst[line].score)
+          found_.worst[line] = {scores[i][line], points[i]};
       }
     }
     std::erase(scores, std::vector<double>());
@@ -124,8 +126,8 @@ std::string WorstCases::Describe() const {
   return fmt::format(
       "{} cases: the nominal one, {} corners{}, {} inside the ranges, and {} near the worst",
       1 + corners + inside + climbed, corners,
-      plant_corners > 1 ? fmt::format(" (with {} {} of the parameters)",
-                                      every_plant_corner ? "all" : "some of the", plant_corners)
+      plant_corners > 1 ? fmt::format(" (among them {} the {} of the plant)",
+                                      every_plant_corner ? "all" : "some of", plant_corners)
                         : "",
       inside, climbed);
 }

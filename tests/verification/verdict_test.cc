@@ -116,6 +116,25 @@ TEST_F(Verdicts, ALoopWithStablePolesThatRunsAwayOrNeverRestsIsUnstable) {
   EXPECT_THAT(Verified(relay, 3)["headline"], HasSubstr("oscillates without end"));
 }
 
+TEST_F(Verdicts, FrictionDoesNotHideThePlant) {
+  // Sliding, the hub is 1/(s (s + 1)) behind a tick of 0.01 s, whose gain margin under 2 is about
+  // 100.
+  const std::string states =
+      "nonlinear.states = {y = {change = 'v', initial = 0}, v = {change = 'u - v - "
+      "0.002*tanh(v/1e-4)', initial = 0}}";
+  const auto stiction = Verified(LoopText(0.01, states, "guide = '2*(reference - y)'"));
+  EXPECT_NEAR(stiction.at("gain_margin").get<double>(), 100, 6);
+  EXPECT_THAT(stiction["basis"].dump(), HasSubstr("kink"));
+  const auto link = [&](const std::string& friction) {
+    return Verified(fmt::format(
+        "model.base = 'flexible-link-physical'\nmodel.parameters = {{friction_forward = {0}, "
+        "friction_backward = {0}}}\ncontroller.guide = '2*(reference - theta)'",
+        friction));
+  };
+  EXPECT_NEAR(link("0.04").at("phase_margin_deg").get<double>(),
+              link("0").at("phase_margin_deg").get<double>(), 1e-3);
+}
+
 TEST_F(Verdicts, APlantThatIsShakenIsNotUnstableForThat) {
   EXPECT_EQ(Verified(LoopText(0.1, "nonlinear.states.y = {change = 'u + sin(3*time)', initial = 0}",
                               "guide = 'reference - y'"))["stable"],
