@@ -4,6 +4,10 @@
 
 namespace rigloop {
 
+bool LearnsThroughTheModel(const v1::Learner& learner) {
+  return learner.has_ensemble() || learner.has_gradient();
+}
+
 std::unique_ptr<Trainer> MakeTrainer(const v1::Experiment& experiment, const v1::Layout& layout) {
   using Make = std::unique_ptr<Trainer>(const v1::Experiment&, const v1::Layout&);
   Make* make = RIGLOOP_REGISTERED(Make, MakeOffPolicyTrainer);

@@ -45,6 +45,9 @@ class Trainer {
   virtual double learning_seconds() const = 0;
 };
 
+/// Whether the method needs the model's equations, and so takes no episodes from its source.
+bool LearnsThroughTheModel(const v1::Learner& learner);
+
 /// The one that the experiment's learner asks for. @throws InputError on the key at fault.
 std::unique_ptr<Trainer> MakeTrainer(const v1::Experiment& experiment, const v1::Layout& layout);
 

@@ -1,5 +1,7 @@
 #include "client/connection.h"
 
+#include <openssl/crypto.h>
+
 #include <thread>
 
 #include "client/channel.h"
@@ -28,6 +30,8 @@ grpc::ChannelArguments ArgumentsFor(const ConnectionOptions& options) {
 
 std::shared_ptr<grpc::ChannelCredentials> CredentialsFor(const ConnectionOptions& options) {
   if (!options.credentials) return grpc::InsecureChannelCredentials();
+  // gRPC's threads may still be in a handshake when the program ends.
+  ::OPENSSL_init_crypto(OPENSSL_INIT_NO_ATEXIT, nullptr);
   const std::filesystem::path folder = *options.credentials;
   return grpc::CompositeChannelCredentials(
       grpc::SslCredentials({.pem_root_certs = ReadFile(folder / credential_files::kAuthority)}),

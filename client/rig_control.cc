@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "client/channel.h"
+#include "core/periodic.h"
 #include "rigloop/v1/rigs.grpc.pb.h"
 
 namespace rigloop {
@@ -16,6 +17,7 @@ using namespace std::chrono_literals;
 
 /// A fifth of the shortest lease.
 constexpr auto kRenewEvery = 100ms;
+constexpr auto kWatchEvery = 10ms;
 /// Past this, the reader stops reading, and the server drops frames and counts them.
 constexpr int64_t kMostQueuedValues = int64_t{1} << 24;
 
@@ -52,14 +54,17 @@ class RigControl::Stream {
     if (!status_) stream_->Finish();
   }
 
-  void KeepRenewing() {
-    renewer_ = std::jthread([this](const std::stop_token& stop) {
-      std::condition_variable_any sleep;
-      std::unique_lock lock(write_mutex_);
-      while (!sleep.wait_for(lock, stop, kRenewEvery, [&] { return stop.stop_requested(); })) {
-        if (status_ || !stream_->Write({})) return;
-      }
-    });
+  /// Also ends any episode while `interrupted` is true, even if the caller is stuck in a write.
+  void KeepRenewing(std::function<bool()> interrupted) {
+    renewer_ = Periodically(kWatchEvery,
+                            [this, interrupted = std::move(interrupted), waited = 0ms]() mutable {
+                              v1::ControlRequest request;
+                              if (interrupted()) request.set_end(true);
+                              if ((waited += kWatchEvery) < kRenewEvery && !request.has_end())
+                                return;
+                              waited = 0ms;
+                              Write(request);
+                            });
   }
 
   /// A failure shows at the next wait, with the server's reason.
@@ -83,9 +88,9 @@ class RigControl::Stream {
     return Take(events_, patience);
   }
 
-  bool HasEvent() {
+  bool HasFrames() {
     const std::scoped_lock lock(mutex_);
-    return !events_.empty();
+    return !events_.empty() && events_.front().has_frames();
   }
 
  private:
@@ -137,7 +142,7 @@ class RigControl::Stream {
 
 RigControl::RigControl(const Connection& connection, const std::string& rig, const v1::Open& open,
                        std::function<bool()> interrupted)
-    : stream_(std::make_unique<Stream>(connection)), interrupted_(std::move(interrupted)) {
+    : stream_(std::make_unique<Stream>(connection)) {
   v1::ControlRequest request;
   v1::Acquire& acquire = *request.mutable_acquire();
   acquire.set_rig(rig);
@@ -145,7 +150,7 @@ RigControl::RigControl(const Connection& connection, const std::string& rig, con
   *acquire.mutable_open() = open;
   acquire.mutable_open()->set_protocol_version(open.protocol_version());
   layout_ = stream_->Ask(request).layout();
-  stream_->KeepRenewing();
+  stream_->KeepRenewing(std::move(interrupted));
 }
 
 RigControl::~RigControl() = default;
@@ -154,7 +159,7 @@ int64_t RigControl::Begin(const v1::Begin& begin) {
   v1::ControlRequest request;
   *request.mutable_begin() = begin;
   const int64_t weights = stream_->Ask(request).weights();
-  running_ = true;
+  running_ = !begin.rehearse_only();
   return weights;
 }
 
@@ -172,8 +177,7 @@ void RigControl::End() {
 
 std::optional<v1::Frames> RigControl::NextFrames() {
   while (running_) {
-    if (interrupted_()) End();
-    std::optional<v1::ControlReply> event = stream_->NextEvent(50ms);
+    std::optional<v1::ControlReply> event = stream_->NextEvent(1s);
     if (!event) continue;
     if (event->has_frames()) return std::move(*event->mutable_frames());
     ended_ = event->ended();
@@ -191,7 +195,7 @@ std::optional<RigControl::Frame> RigControl::NewestFrame() {
     frame.values.assign(frames->values().end() - frames->values_size() / frames->ticks_size(),
                         frames->values().end());
     frame.skipped += frames->ticks_size() + frames->dropped();
-  } while (stream_->HasEvent());
+  } while (stream_->HasFrames());
   return frame;
 }
 

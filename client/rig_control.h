@@ -27,7 +27,7 @@ class RigControl final : public EpisodeSource {
   };
 
   /// `rig` may be empty if the server has one, and `open` needs no model. While `interrupted` is
-  /// true, any wait ends the episode.
+  /// true, any episode ends. It is asked from another thread.
   RigControl(
       const Connection& connection, const std::string& rig, const v1::Open& open,
       std::function<bool()> interrupted = [] { return false; });
@@ -43,7 +43,8 @@ class RigControl final : public EpisodeSource {
 
   /// Waits for the episode's next frames, in order. Returns nothing once it has ended.
   std::optional<v1::Frames> NextFrames();
-  /// For a remote controller: waits for a frame, and skips to the newest.
+  /// For a remote controller: waits for a frame, and skips to the newest. An episode's last frame
+  /// is never skipped.
   std::optional<Frame> NewestFrame();
   void Command(int64_t frame_tick, std::span<const double> decisions);
   /// How the latest episode ended, once one of those two has returned nothing.
@@ -58,7 +59,6 @@ class RigControl final : public EpisodeSource {
   class Stream;
 
   std::unique_ptr<Stream> stream_;
-  std::function<bool()> interrupted_;
   v1::Layout layout_;
   v1::ControlReply::Ended ended_;
   bool running_ = false;

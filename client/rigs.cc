@@ -39,6 +39,10 @@ v1::RigStatuses ClearRig(const Connection& connection, const std::string& rig) {
   return CallRigs(connection, Choose(rig), &v1::Rigs::Stub::Clear);
 }
 
+v1::RigStatuses ZeroRig(const Connection& connection, const v1::ZeroRequest& request) {
+  return CallRigs(connection, request, &v1::Rigs::Stub::Zero);
+}
+
 v1::RigStatuses TuneRig(const Connection& connection, const v1::TuneRequest& request) {
   return CallRigs(connection, request, &v1::Rigs::Stub::Tune);
 }

@@ -15,6 +15,8 @@ v1::RigStatuses RigStatus(const Connection& connection, const std::string& rig =
 /// Returns once the safe output has been written.
 v1::RigStatuses StopRig(const Connection& connection, const std::string& rig = "");
 v1::RigStatuses ClearRig(const Connection& connection, const std::string& rig = "");
+/// Tells a rig where its encoders are now.
+v1::RigStatuses ZeroRig(const Connection& connection, const v1::ZeroRequest& request);
 v1::RigStatuses TuneRig(const Connection& connection, const v1::TuneRequest& request);
 
 /// Follows some of a rig's signals. A reader that falls behind loses frames and is told how many.

@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <regex>
+#include <set>
 
 #include "compile/model.h"
 #include "compile/program.h"
@@ -48,7 +50,20 @@ bool Match(const v1::Channel& a, const v1::Channel& b) {
   return a.name() == b.name() && (a.unit() == b.unit() || !a.has_unit() || !b.has_unit());
 }
 
+std::set<std::string> NamesIn(const std::string& expression) {
+  static const std::regex name(R"(\b[A-Za-z_]\w*)");
+  return {std::sregex_token_iterator(expression.begin(), expression.end(), name), {}};
+}
+
 }  // namespace
+
+void RequireSameObservations(const v1::Controller& wanted, const v1::Controller& given) {
+  for (int i = 0; i < std::min(wanted.observation_size(), given.observation_size()); ++i) {
+    if (NamesIn(wanted.observation(i)) == NamesIn(given.observation(i))) continue;
+    Refuse("", "its actor learned with '{}' as observation {}, and this experiment gives '{}'",
+           wanted.observation(i), i + 1, given.observation(i));
+  }
+}
 
 void AddChecks(v1::Policy& policy) {
   const CheckedActor checked(policy);

@@ -18,4 +18,8 @@ v1::Controller WithOwnOffsets(const v1::Policy& policy);
 /// @throws InputError unless `model` has the channels, units and sample time of `wanted`.
 void RequireSamePorts(const v1::Model& wanted, const v1::Model& model);
 
+/// @throws InputError unless each observation of `given` is made of the same signals as `wanted`'s.
+///         Their scales may differ.
+void RequireSameObservations(const v1::Controller& wanted, const v1::Controller& given);
+
 }  // namespace rigloop

@@ -188,12 +188,14 @@ ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Port
   return config;
 }
 
-Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1::Task& task) {
+Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1::Task& task,
+                  SignalTable rig_signals) {
   const ControllerConfig config =
       controller == nullptr
           ? ControllerConfig::Raw(ports)
           : Within("controller", [&] { return ControllerConfigOf(*controller, ports); });
-  return {ports, config, Within("task", [&] { return TaskConfigOf(task, ports); })};
+  return {ports, config, Within("task", [&] { return TaskConfigOf(task, ports); }),
+          std::move(rig_signals)};
 }
 
 Plant PlantOf(const v1::Model& model, const v1::Task& task) {

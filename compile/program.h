@@ -15,7 +15,8 @@ ControllerConfig ControllerConfigOf(const v1::Controller& controller, const Port
 
 /// With no controller, the program passes raw signals.
 /// @throws InputError on a key under `controller` or `task`.
-Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1::Task& task);
+Program ProgramOf(const Ports& ports, const v1::Controller* controller, const v1::Task& task,
+                  SignalTable rig_signals = {});
 
 /// The model's plant under the task's loads. @throws InputError on a key under `model` or `task`.
 Plant PlantOf(const v1::Model& model, const v1::Task& task);

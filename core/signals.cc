@@ -22,9 +22,8 @@ int SignalTable::Add(const std::string& name) {
     Refuse("", "'{}' cannot name a signal; use up to 80 letters, digits and _, with no digit first",
            name);
   }
-  if (Find(name)) Refuse("", "there is already a signal named '{}'; choose another name", name);
   if (size() == limits::kSignals) Refuse("", "there are more than {} signals", limits::kSignals);
-  slots_[name] = size();
+  Name(size(), name);
   names_.push_back(name);
   return size() - 1;
 }
@@ -35,6 +34,20 @@ SignalGroup SignalTable::AddGroup(const std::vector<std::string>& names, std::st
   return group;
 }
 
+void SignalTable::Hide(SignalGroup group) {
+  for (int i = 0; i < group.size; ++i) slots_.erase(names_[group.first + i]);
+}
+
+void SignalTable::Reveal(SignalGroup group) {
+  for (int i = 0; i < group.size; ++i) Name(group.first + i, names_[group.first + i]);
+}
+
+void SignalTable::Name(int slot, const std::string& name) {
+  if (!slots_.emplace(name, slot).second) {
+    Refuse("", "there is already a signal named '{}'; choose another name", name);
+  }
+}
+
 std::optional<int> SignalTable::Find(std::string_view name) const {
   const auto found = slots_.find(name);
   if (found == slots_.end()) return std::nullopt;
@@ -43,7 +56,9 @@ std::optional<int> SignalTable::Find(std::string_view name) const {
 
 int SignalTable::SlotOf(std::string_view name) const {
   if (const auto slot = Find(name)) return *slot;
-  Refuse("", "there is no signal '{}' here; {}", name, Suggest(name, names_));
+  std::vector<std::string> known = names_;
+  std::erase_if(known, [this](const std::string& other) { return !Find(other); });
+  Refuse("", "there is no signal '{}' here; {}", name, Suggest(name, known));
 }
 
 std::vector<std::string> NumberedNames(std::string_view prefix, int count) {

@@ -30,6 +30,11 @@ class SignalTable {
   int Add(const std::string& name);
   SignalGroup AddGroup(const std::vector<std::string>& names, std::string_view suffix = "");
 
+  /// A hidden signal keeps its slot, but Find no longer knows it, and its name is free again.
+  void Hide(SignalGroup group);
+  /// Undoes Hide. @throws InputError if a name has been taken since.
+  void Reveal(SignalGroup group);
+
   std::optional<int> Find(std::string_view name) const;
   /// @throws InputError, with a suggestion, if there is no such signal.
   int SlotOf(std::string_view name) const;
@@ -38,6 +43,8 @@ class SignalTable {
   const std::vector<std::string>& names() const { return names_; }
 
  private:
+  void Name(int slot, const std::string& name);
+
   std::vector<std::string> names_;
   std::map<std::string, int, std::less<>> slots_;
 };

@@ -13,13 +13,15 @@ using rigloop::Bench;
 struct comedi_t_struct {
   std::unique_ptr<Bench> bench;  // Null if another process has the card.
   bool enable_is_output = false;
-  bool counting = false;
+  bool counting = true;  // It goes on from one program to the next.
+  bool heartbeat_is_output = false;
   unsigned counter_mode = 0;
 };
 
 namespace {
 
 enum Subdevice : unsigned { kAnalogIn, kAnalogOut, kDigital, kCounter };
+constexpr unsigned kHeartbeatLine = 7;
 constexpr std::array<int, 4> kTypes{COMEDI_SUBD_AI, COMEDI_SUBD_AO, COMEDI_SUBD_DIO,
                                     COMEDI_SUBD_COUNTER};
 constexpr std::array<unsigned, 4> kChannelCounts{16, 2, 8, 3};
@@ -129,7 +131,12 @@ int comedi_data_read_delayed(comedi_t* card, unsigned subdevice, unsigned channe
 int comedi_data_write(comedi_t* card, unsigned subdevice, unsigned channel, unsigned range,
                       unsigned /*reference*/, lsampl_t code) {
   if (Access(card, subdevice, channel, true) < 0) return -1;
-  if (subdevice == kCounter) return 1;
+  if (subdevice == kCounter) {
+    std::atomic<double>& start = card->bench->state().encoder_start;
+    const auto count = static_cast<lsampl_t>(card->bench->ReadEncoder(0));
+    if (channel == 0) start = start + static_cast<int32_t>(code - count);
+    return 1;
+  }
   if (subdevice != kAnalogOut || range >= ranges.size()) return Fail(EINVAL);
   if (channel == 0)
     card->bench->WriteAnalog(std::lerp(ranges[range].min, ranges[range].max,
@@ -140,6 +147,7 @@ int comedi_data_write(comedi_t* card, unsigned subdevice, unsigned channel, unsi
 int comedi_dio_config(comedi_t* card, unsigned subdevice, unsigned channel, unsigned direction) {
   if (subdevice != kDigital) return Fail(EINVAL);
   if (channel == 0) card->enable_is_output = direction == COMEDI_OUTPUT;
+  if (channel == kHeartbeatLine) card->heartbeat_is_output = direction == COMEDI_OUTPUT;
   return Access(card, subdevice, channel, true);
 }
 
@@ -147,6 +155,8 @@ int comedi_dio_write(comedi_t* card, unsigned subdevice, unsigned channel, unsig
   if (subdevice != kDigital) return Fail(EINVAL);
   if (Access(card, subdevice, channel, true) < 0) return -1;
   if (channel == 0) card->bench->WriteEnable(card->enable_is_output && level != 0);
+  if (channel == kHeartbeatLine && card->heartbeat_is_output)
+    card->bench->WriteHeartbeat(level != 0);
   return 1;
 }
 

@@ -211,6 +211,8 @@ int hil_watchdog_set_digital_expiration_state(Card* card, const uint32_t* channe
 int hil_watchdog_start(Card* card, double timeout_s) {
   rigloop::CardState& state = card->bench->state();
   if (state.no_watchdog != 0) return -kWatchdogUnsupported;
+  if (state.reads_fail != 0 && state.writes_fail != 0) return -kBoardNotFound;  // Unplugged.
+  card->bench->CatchUp();
   card->watchdog_ns = std::llround(1e9 * timeout_s);
   state.watchdog_deadline_ns = state.now_ns() + card->watchdog_ns;
   return 0;

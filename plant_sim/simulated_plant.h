@@ -20,6 +20,8 @@ class SimulatedPlant {
   /// Holds `inputs` for one sample time.
   void Step(std::span<const double> inputs);
 
+  Model& model() { return *model_; }
+
  private:
   /// Adds this tick's loads on the inputs, or on the outputs.
   void AddLoads(bool on_inputs, std::span<double> values) const;

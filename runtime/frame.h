@@ -18,6 +18,7 @@ struct FrameLayout {
         reference(table.AddGroup(ReferenceNames(ports))),
         reference_rate(table.AddGroup(ReferenceNames(ports, "reference_rate"))),
         outputs(table.AddGroup(NamesOf(ports.outputs))),
+        exact(table.AddGroup(NamesOf(ports.outputs), "_true")),
         applied(table.AddGroup(NamesOf(ports.inputs))),
         command(table.AddGroup(NamesOf(ports.inputs), "_command")),
         guide(table.AddGroup(NamesOf(ports.inputs), "_guide")) {
@@ -31,6 +32,7 @@ struct FrameLayout {
   SignalGroup reference;  // One for each tracked output.
   SignalGroup reference_rate;
   SignalGroup outputs;  // As measured.
+  SignalGroup exact;    // Of a simulated plant. The task sees these, and the controller cannot.
   SignalGroup applied;  // Until this tick's input is written, it is the previous one.
   SignalGroup command;  // Asked for, before any limit.
   SignalGroup guide;    // What the guide alone asks for.

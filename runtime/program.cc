@@ -5,13 +5,29 @@
 #include <cmath>
 
 namespace rigloop {
+namespace {
 
-Program::Program(Ports ports, const ControllerConfig& controller, const TaskConfig& task)
+/// A program must compute the same on either clock, so it cannot read a rig's own signals.
+SignalTable AllHidden(SignalTable table) {
+  table.Hide({0, table.size()});
+  return table;
+}
+
+}  // namespace
+
+Program::Program(Ports ports, const ControllerConfig& controller, const TaskConfig& task,
+                 SignalTable rig_signals)
     : ports_(std::move(ports)),
+      table_(AllHidden(std::move(rig_signals))),
       frame_(Within("model", [&] { return FrameLayout(ports_, table_); })),
       next_decision_(table_.Add("next_decision_tick")),
-      controller_(
-          Within("controller", [&] { return Controller(controller, ports_, frame_, table_); })),
+      controller_(Within("controller",
+                         [&] {
+                           table_.Hide(frame_.exact);
+                           Controller compiled(controller, ports_, frame_, table_);
+                           table_.Reveal(frame_.exact);
+                           return compiled;
+                         })),
       task_(Within("task", [&] { return Task(task, ports_, frame_, controller_, table_); })) {}
 
 std::vector<double> Program::Draw(Signals signals, Random& random) const {

@@ -15,16 +15,16 @@ struct Exploration {
 };
 
 /// A controller and its task, compiled: the arithmetic of a tick, the same on either clock.
-///
-///   Draw, then for each tick: [read] Sense, Decide if due, Command, [limit and write] Act,
-///   Advance.
+/// The loop of server/loop/loop.h calls its stages, in the order in which they stand here.
 ///
 /// It holds no state, so one program runs any number of plants, on one thread at a time. Only the
 /// constructor and DescribeEnding allocate.
 class Program {
  public:
   /// @throws InputError on a key under `controller` or `task`.
-  Program(Ports ports, const ControllerConfig& controller, const TaskConfig& task);
+  /// Its own signals follow `rig_signals` in one table.
+  Program(Ports ports, const ControllerConfig& controller, const TaskConfig& task,
+          SignalTable rig_signals = {});
 
   /// Clears `signals` for a new episode. Returns where each tracked output should rest, or nothing.
   std::vector<double> Draw(Signals signals, Random& random) const;

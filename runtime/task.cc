@@ -25,7 +25,6 @@ Task::Task(const TaskConfig& config, const Ports& ports, const FrameLayout& fram
                                        static_cast<double>(controller.period_ticks())
                                  : kEndlessDecisions),
       in_flight_(controller.in_flight()),
-      exact_(table.AddGroup(NamesOf(ports.outputs), "_true")),
       reward_(table.Add("reward")),
       reward_sum_(table.Add("reward_sum")),
       scored_ticks_(table.Add("reward_ticks")),
@@ -47,8 +46,8 @@ void Task::Sense(Signals signals, bool deciding) const {
   if (!RequireUsable(signals, frame_.outputs)) return;
   formulas_.Update(signals, deciding);
   if (!reward_at_start_ && signals[frame_.tick] > 0) Score(signals);
-  for (int i = 0; i < exact_.size; ++i) {
-    const double output = signals[exact_.first + i];
+  for (int i = 0; i < frame_.exact.size; ++i) {
+    const double output = signals[frame_.exact.first + i];
     if (output != outputs_[i].Clamp(output)) {
       End(signals, Ending::kFailure, frame_.outputs.first + i);
     }
@@ -89,7 +88,8 @@ void Task::Close(Signals signals) const {
 }
 
 void Task::End(Signals signals, Ending ending, int cause) const {
-  if (Terminates(this->ending(signals))) return;
+  // What a rig measures once it has stopped an episode is not held against the controller.
+  if (Terminates(this->ending(signals)) || this->ending(signals) == Ending::kInterrupted) return;
   signals[ending_] = static_cast<double>(ending);
   signals[cause_] = cause;
 }

@@ -43,7 +43,7 @@ class Task {
   /// Publishes the reward of the decision that is ending, and what the critic sees next.
   void Close(Signals signals) const;
 
-  /// Ends the episode, unless it has already terminated. `cause` is the slot at fault.
+  /// Ends the episode, unless it has terminated or been interrupted. `cause` is the slot at fault.
   void End(Signals signals, Ending ending, int cause) const;
   /// Ends the episode and returns false if any of `group` is not finite, or is absurdly large.
   bool RequireUsable(Signals signals, SignalGroup group) const;
@@ -55,7 +55,6 @@ class Task {
   double exploration(Signals signals) const { return exploration_(signals); }
   const Reference& reference() const { return reference_; }
   std::optional<int64_t> duration_ticks() const { return duration_ticks_; }
-  SignalGroup exact_outputs() const { return exact_; }
   /// Empty when the critic sees the controller's observation.
   SignalGroup critic_observation() const { return critic_observation_; }
 
@@ -69,7 +68,6 @@ class Task {
   std::optional<double> failure_reward_;
   double decisions_;
   SignalGroup in_flight_;
-  SignalGroup exact_;
   int reward_, reward_sum_, scored_ticks_, failed_, ending_, cause_;
   Reference reference_;
   Formulas formulas_;

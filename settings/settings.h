@@ -14,6 +14,10 @@ class SourceMap {
  public:
   void Note(const std::string& key, std::string place) { places_[key] = std::move(place); }
 
+  /// Remembers whether a value was last given as text, as a number with a unit is.
+  void NoteUnit(const std::string& key, bool given) { units_[key] = given; }
+  bool HasUnit(const std::string& key) const { return units_.contains(key) && units_.at(key); }
+
   /// The error as "file:line: key: reason", with the place of the key or of its nearest parent.
   InputError Locate(const InputError& error) const;
 
@@ -30,6 +34,7 @@ class SourceMap {
 
  private:
   std::map<std::string, std::string> places_;
+  std::map<std::string, bool> units_;
 };
 
 /// Fills a Model, Experiment or Rig from a built-in name or a TOML file and the bases that it

@@ -282,6 +282,7 @@ class DocumentReader {
     }
     At(node, key, [&] {
       ReadScalar(node, folder_, message, field);
+      sources_.NoteUnit(key, node.is_string());
       if (NameOf(field) == "version") RequireKnownVersion(r.GetInt32(message, field));
     });
   }

@@ -61,7 +61,7 @@ std::vector<EnsembleRollout::Tick> EnsembleRollout::Forward(const Actor& actor, 
   Random random(seed);
   const auto measure = [&] {
     model->Measure(frame.outputs.Span(signals));
-    program_.task().exact_outputs().In(signals) = frame.outputs.In(signals);
+    program_.frame().exact.In(signals) = frame.outputs.In(signals);
   };
   model->Reset(random, program_.Draw(signals, random));
   model->RestingInputs(frame.applied.Span(signals));

@@ -102,6 +102,8 @@ Json ToJson(const v1::Timing& timing) {
                 {"p999", timing.lateness_p999()},
                 {"max", timing.lateness_max()}}},
               {"busy_us", {{"p50", timing.busy_p50()}, {"max", timing.busy_max()}}}};
+  if (!timing.has_lateness_max()) object["lateness_us"] = nullptr;
+  if (timing.slowed_ticks() > 0) object["slowed_ticks"] = timing.slowed_ticks();
   if (timing.commands_due() > 0) {
     object["on_time_pct"] = 100.0 * static_cast<double>(timing.commands_on_time()) /
                             static_cast<double>(timing.commands_due());

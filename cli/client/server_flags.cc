@@ -64,4 +64,14 @@ PlantAccess ServerFlags::Connect() {
   return access;
 }
 
+void AddLimits(CLI::App& app, std::vector<std::string>& overrides) {
+  app.add_option_function<std::string>(
+         "--limits",
+         [&overrides](const std::string& rig) {
+           overrides.insert(overrides.begin(), "limits=" + rig);
+         },
+         "In lockstep, apply this rig's slew, current, speed and travel")
+      ->type_name("RIG");
+}
+
 }  // namespace rigloop

@@ -39,4 +39,7 @@ class ServerFlags {
   std::optional<LocalServer> local_;
 };
 
+/// --limits RIG, which adds to `overrides`. Call it after AddOverrides, whose flag refills them.
+void AddLimits(CLI::App& app, std::vector<std::string>& overrides);
+
 }  // namespace rigloop

@@ -2,6 +2,7 @@
 
 #include <boost/algorithm/string.hpp>
 
+#include "cli/client/server_flags.h"
 #include "compile/model.h"
 #include "compile/policy.h"
 #include "compile/specification.h"
@@ -71,6 +72,8 @@ void SettingFlags::Declare(CLI::App& app) {
   AddOverrides(app, overrides_);
 }
 
+void SettingFlags::DeclareLimits(CLI::App& app) { AddLimits(app, overrides_); }
+
 Experiment SettingFlags::ExperimentFor(const v1::Policy& policy) const {
   for (const std::string& assignment : overrides_) {
     if (assignment.starts_with("controller") || assignment.starts_with("learner")) {
@@ -119,6 +122,7 @@ std::vector<std::string> SettingFlags::WordsFor(const std::string& path) const {
 
 void TrialFlags::Declare(CLI::App& app) {
   setting_.Declare(app);
+  setting_.DeclareLimits(app);
   app.add_option("--trial", trial_, "Which of the experiment's trials (the first)")
       ->type_name("NAME");
   CLI::Option* step = AddValues(

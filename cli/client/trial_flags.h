@@ -9,6 +9,7 @@ namespace rigloop {
 class SettingFlags {
  public:
   void Declare(CLI::App& app);
+  void DeclareLimits(CLI::App& app);
 
   /// The policy's own experiment as the flags change it, with the policy's controller.
   Experiment ExperimentFor(const v1::Policy& policy) const;

@@ -1,7 +1,7 @@
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
 #include "core/error.h"
-#include "emulator/bench/card_file.h"
+#include "emulator/bench/bench.h"
 
 namespace rigloop {
 namespace {
@@ -42,12 +42,16 @@ struct Card {
     const CardFile file(name);
     CardState& card = *file;
     for (const auto& [member, value] : changes) card.*member = value;
+    Bench::CatchUpIfClosed(name);
     Json result{{"file", file.path()},
                 {"volts", card.volts()},
                 {"enabled", card.enabled()},
                 {"watchdog_expired", card.expired()},
                 {"peak_volts", card.peak_volts.load()},
-                {"arm_angle", card.arm_angle.load()}};
+                {"arm_angle", card.arm_angle.load()},
+                {"furthest_angle", card.furthest_angle.load()},
+                {"impacts", card.impacts.load()},
+                {"impact_speed", card.impact_speed.load()}};
     for (const auto& [key, member] : CardSettings())
       result["settings"][key] = (card.*member).load();
     const std::vector<CardState::Entry> entries = card.Entries();

@@ -19,7 +19,8 @@ struct Check {
     app.add_option("RIG", server.rig,
                    "A built-in name or a TOML file; with --server, one of its rigs")
         ->required();
-    AddQuantity(app, "--level", level, Quantity::kPlain, "The most input to use (1 V)");
+    AddQuantity(app, "--level", level, Quantity::kPlain,
+                "The most input to use (1, or a tenth of its range if that is less)");
     out.Declare(app, "--out", "Write the rig with the signs and friction that were found");
     app.add_flag("--yes", yes, "Do not ask before moving");
     AddOverrides(app, server.rig_overrides);
@@ -36,9 +37,14 @@ struct Check {
                                         {"offset", output.offset},
                                         {"noise", output.noise}};
     }
-    result["dead_band"] = {{"forward", or_null(check.dead_band_forward)},
-                           {"backward", or_null(check.dead_band_backward)}};
-    result["delay_s"] = or_null(check.delay_s);
+    for (const BenchCheck::Axis& axis : check.axes) {
+      const Json found{{"dead_band",
+                        {{"forward", or_null(axis.dead_band_forward)},
+                         {"backward", or_null(axis.dead_band_backward)}}},
+                       {"delay_s", or_null(axis.delay_s)}};
+      if (&axis == check.axes.data()) result.update(found);
+      if (check.axes.size() > 1) result["axes"][axis.name] = found;
+    }
     result["reversed"] = check.reversed;
     result["problems"] = check.problems;
     return result;
@@ -51,16 +57,16 @@ struct Check {
     if (out.path) LoadRig(server.rig.value(), server.rig_overrides, settings);
     if (!yes && ::isatty(STDIN_FILENO) == 1) {
       fmt::print(stderr,
-                 "The rig will make a few small moves, with at most {:g} of its input.\nCentre it, "
-                 "let it come to rest, "
-                 "stand clear, keep a hand on its power switch, and press Enter. ",
+                 "The rig will make a few small moves, with at most {:g} of its input.\n"
+                 "Stand clear, keep a hand on its power switch, and press Enter. ",
                  level.value_or(1));
       if (std::string line; !std::getline(std::cin, line))
         throw std::runtime_error("not confirmed");
     }
     const PlantAccess plants = server.Connect();
-    const BenchCheck check =
-        CheckBench(plants.connection, plants.rig.value().name(), level.value_or(1));
+    CatchInterrupts();
+    RemoteRig rig(plants.connection, plants.rig.value().name(), Interrupted);
+    const BenchCheck check = CheckBench(rig, level);
     if (out.path) WriteFile(*out.path, ToToml(Corrected(settings, check)));
 
     Json result = Findings(check);

@@ -1,6 +1,7 @@
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "client/rig_control.h"
+#include "compile/model.h"
 #include "lab/experiments/policy.h"
 #include "lab/rig/recording.h"
 #include "lab/verification/verify.h"
@@ -14,8 +15,11 @@ struct Deploy {
         "The policy runs in the server's tick until this command ends. With --rig and no --server, "
         "a server is started for that rig; with neither, the default server's only rig is used.");
     app.add_option("POLICY", path, kPolicyHelp)->required();
-    AddQuantity(app, "--reference", reference, Quantity::kPlain,
-                "The first reference (where the rig homes)");
+    app.add_option("--reference", references,
+                   "The first reference, or one for each axis (where the rig homes)")
+        ->type_name("VALUE,...")
+        ->delimiter(',')
+        ->allow_extra_args(false);
     AddQuantity(app, "--duration", duration_s, Quantity::kTime, "Stop after this long (never)");
     trace.Declare(app, "--trace", "Record every tick as CSV");
     server.DeclareWithRig(app);
@@ -27,10 +31,17 @@ struct Deploy {
     *open.mutable_model() = policy.experiment().model();
     *open.mutable_controller() = policy.controller();
     if (duration_s) open.mutable_task()->set_duration(*duration_s);
-    if (reference) {
+    const Ports ports = PortsOf(open.model());
+    if (!references.empty() && references.size() != ports.tracked.size()) {
+      Refuse("--reference", "has {} values, but the policy follows {} references",
+             references.size(), ports.tracked.size());
+    }
+    for (size_t axis = 0; axis < references.size(); ++axis) {
       v1::Reference& table = *open.mutable_task()->add_reference();
+      table.set_output(ports.outputs[ports.tracked[axis]].name);
       table.add_times(0);
-      table.add_values(*reference);
+      table.add_values(
+          Within("--reference", [&] { return ParseQuantity(references[axis], Quantity::kPlain); }));
     }
     return open;
   }
@@ -70,7 +81,8 @@ struct Deploy {
   }
 
   std::string path;
-  std::optional<double> reference, duration_s;
+  std::vector<std::string> references;
+  std::optional<double> duration_s;
   OutputFile trace;
   ServerFlags server;
   bool json = false;

@@ -24,6 +24,7 @@ struct EvaluateCommand {
     *policy.mutable_controller() = experiment.controller();
     const v1::Trial trial = trial_flags.TrialOf(experiment);
     const PlantAccess plants = server.Connect();
+    if (plants.rig) CatchInterrupts();  // So that what the rig has done so far is kept.
     std::vector<Contender> contenders = ContendersFor(policy, experiment);
     if (alone) contenders.erase(contenders.begin(), contenders.end() - 1);
     if (contenders.size() > 1) JudgeStability(contenders, experiment);
@@ -31,6 +32,11 @@ struct EvaluateCommand {
     const TrialResult& result = comparison.results.back().second;
     if (trace.path)
       result.trace.WriteCsv(*trace.path, TraceColumns(experiment.model(), plants.simulated()));
+    if (Interrupted()) {
+      throw std::runtime_error(fmt::format("interrupted during the trial of {}{}",
+                                           comparison.results.back().first,
+                                           trace.path ? ", whose trace is saved" : ""));
+    }
     if (plants.rig) {
       const v1::RigStatus after = RigStatus(plants.connection, plants.rig->name()).rigs(0);
       if (after.has_fault()) throw std::runtime_error("the rig tripped: " + after.fault());
@@ -64,7 +70,7 @@ struct EvaluateCommand {
 
 void AddEvaluate(CLI::App& app) {
   AddCommand<EvaluateCommand>(app, "evaluate",
-                       "Run a policy with no exploration, beside its guide and baselines");
+                              "Run a policy with no exploration, beside its guide and baselines");
 }
 
 }  // namespace rigloop

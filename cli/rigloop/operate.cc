@@ -1,5 +1,6 @@
-// status, stop, clear and tune: one call each, which answers with the state of the rigs.
+// status, stop, clear, zero and tune: one call each, which answers with the state of the rigs.
 #include <boost/algorithm/string/case_conv.hpp>
+#include <cmath>
 
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
@@ -11,8 +12,36 @@ namespace {
 
 Json ByName(const google::protobuf::RepeatedPtrField<v1::Parameter>& values) {
   Json object = Json::object();
-  for (const v1::Parameter& value : values) object[value.name()] = value.value();
+  for (const v1::Parameter& value : values) {
+    object[value.name()] = std::isnan(value.value()) ? Json() : Json(value.value());
+  }
   return object;
+}
+
+/// The ranges that hold, of the channels that have one.
+Json LimitsAsJson(const v1::Model& model) {
+  Json limits = Json::object();
+  for (const auto* channels : {&model.inputs(), &model.outputs()}) {
+    for (const v1::Channel& channel : *channels) {
+      if (!channel.has_min() && !channel.has_max()) continue;
+      limits[channel.name()] = {channel.has_min() ? Json(channel.min()) : Json(),
+                                channel.has_max() ? Json(channel.max()) : Json()};
+    }
+  }
+  return limits;
+}
+
+void ReadAssignments(const std::vector<std::string>& assignments,
+                     google::protobuf::RepeatedPtrField<v1::Parameter>& values) {
+  for (const std::string& assignment : assignments) {
+    const size_t equals = assignment.find('=');
+    if (equals == std::string::npos) Refuse("", "write '{}' as NAME=VALUE", assignment);
+    v1::Parameter& value = *values.Add();
+    value.set_name(assignment.substr(0, equals));
+    value.set_value(Within(value.name(), [&] {
+      return ParseQuantity(assignment.substr(equals + 1), Quantity::kPlain);
+    }));
+  }
 }
 
 Json StatusAsJson(const v1::RigStatus& rig) {
@@ -23,7 +52,9 @@ Json StatusAsJson(const v1::RigStatus& rig) {
               {"holder", rig.has_holder() ? Json(rig.holder()) : Json()},
               {"watchers", rig.watchers()},
               {"trips", rig.trips()},
-              {"values", ByName(rig.values())}};
+              {"zero_known", rig.zero_known()},
+              {"values", ByName(rig.values())},
+              {"limits", LimitsAsJson(rig.model())}};
   if (rig.has_fault()) object.update({{"fault", rig.fault()}, {"trip_file", rig.trip_file()}});
   if (rig.safe_write_failed()) object["safe_write_failed"] = true;
   if (!rig.tunable().empty()) object["tunable"] = ByName(rig.tunable());
@@ -73,6 +104,28 @@ struct Clear : Operate {
   }
 };
 
+struct Zero : Operate {
+  void Declare(CLI::App& app) {
+    app.footer(
+        "First put each encoder where its zero is, or say where it is, and let the rig come to "
+        "rest. With --rig and no --server, a server is started for that rig.");
+    app.add_option("ASSIGNMENT", assignments, "Where an encoder is now, such as theta=90deg");
+    server.DeclareWithRig(app);
+    AddJsonFlag(app, json);
+  }
+
+  void Run() {
+    v1::ZeroRequest request;
+    ReadAssignments(assignments, *request.mutable_values());
+    const PlantAccess plants =
+        server.rig ? server.Connect() : PlantAccess{server.ConnectToRunning()};
+    if (plants.rig) request.set_rig(plants.rig->name());
+    Print(ZeroRig(plants.connection, request));
+  }
+
+  std::vector<std::string> assignments;
+};
+
 struct Tune : Operate {
   void Declare(CLI::App& app) {
     app.add_option("ASSIGNMENT", assignments,
@@ -84,18 +137,8 @@ struct Tune : Operate {
   void Run() const {
     v1::TuneRequest request;
     request.set_rig(server.RigName());
-    for (const std::string& assignment : assignments) {
-      const size_t equals = assignment.find('=');
-      if (equals == std::string::npos) Refuse("", "write '{}' as NAME=VALUE", assignment);
-      v1::Parameter& value = *request.add_values();
-      value.set_name(assignment.substr(0, equals));
-      value.set_value(Within(value.name(), [&] {
-        return ParseQuantity(assignment.substr(equals + 1), Quantity::kPlain);
-      }));
-    }
-    const v1::RigStatuses statuses = TuneRig(server.ConnectToRunning(), request);
-    if (statuses.rigs().empty()) Refuse("", "the server has no rig");
-    Print(statuses);
+    ReadAssignments(assignments, *request.mutable_values());
+    Print(TuneRig(server.ConnectToRunning(), request));
   }
 
   std::vector<std::string> assignments;
@@ -107,6 +150,7 @@ void AddOperate(CLI::App& app) {
   AddCommand<Status>(app, "status", "Show the state and timing of a server's rigs");
   AddCommand<Stop>(app, "stop", "Trip every rig of a server, or the one named");
   AddCommand<Clear>(app, "clear", "Clear a rig's trip, which leaves it disarmed");
+  AddCommand<Zero>(app, "zero", "Tell a rig where its encoders are");
   AddCommand<Tune>(app, "tune", "Change the reference or a gain of a deployed policy");
 }
 

@@ -1,10 +1,8 @@
 #include "cli/client/progress_bar.h"
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
-#include "client/rig_control.h"
-#include "compile/model.h"
 #include "lab/experiments/policy.h"
-#include "lab/rig/excitation.h"
+#include "lab/rig/record_plan.h"
 #include "lab/rig/recording.h"
 
 namespace rigloop {
@@ -15,15 +13,16 @@ struct Record {
     app.add_option("RIG", server.rig,
                    "A built-in name or a TOML file; with --server, one of its rigs")
         ->required();
-    app.add_option("--signal", config.signal, "chirp, prbs, multisine, square or step")->required();
+    app.add_option("--signal", request.signal, "chirp, prbs, multisine, square or step")
+        ->required();
     out.Declare(app, "--out", "The CSV file, which is written as the rig runs")->required();
-    AddQuantity(app, "--amplitude", amplitude, Quantity::kPlain,
-                "The peak, in the input's unit (a tenth of its range)");
-    AddQuantity(app, "--duration", duration_s, Quantity::kTime,
-                "How long (20 s, or 200 ticks if that is longer)");
-    AddQuantity(app, "--low", low_hz, Quantity::kPlain,
+    AddQuantity(app, "--amplitude", request.amplitude, Quantity::kPlain,
+                "The peak, in the input's unit (a tenth of its range, or as much of that as fits)");
+    AddQuantity(app, "--duration", request.duration_s, Quantity::kTime,
+                "How long (20 s, or 200 ticks if that is longer; a step, as long as fits)");
+    AddQuantity(app, "--low", request.low_hz, Quantity::kPlain,
                 "The lowest frequency in Hz (--high / 30); a square wave has twice this");
-    AddQuantity(app, "--high", high_hz, Quantity::kPlain,
+    AddQuantity(app, "--high", request.high_hz, Quantity::kPlain,
                 "The highest frequency in Hz (15, or a fifth of the sample rate)");
     app.add_option("--policy", policy_path,
                    "Add the signal to this stabilising controller's command")
@@ -33,83 +32,52 @@ struct Record {
     AddJsonFlag(app, json);
   }
 
-  void AddExcitation(const v1::Model& model, v1::Begin& begin) {
-    const Ports ports = PortsOf(model);
-    const int inputs = ports.input_count();
-    config.sample_time_s = ports.sample_time_s;
-    config.ticks = FirstTickFrom(duration_s.value_or(std::max(20.0, 200 * ports.sample_time_s)),
-                                 ports.sample_time_s);
-    const int64_t most_ticks = limits::kMessageBytes / sizeof(double) / inputs * 9 / 10;
-    if (config.ticks < 2 || config.ticks > most_ticks)
-      Refuse("--duration", "is {} ticks; a recording has 2 to {}", config.ticks, most_ticks);
-    config.high_hz = high_hz.value_or(std::min(15.0, 0.2 / ports.sample_time_s));
-    config.low_hz = low_hz.value_or(config.high_hz / 30);
-    begin.mutable_excitation()->Resize(static_cast<int>(config.ticks * inputs), 0);
-    for (int i = 0; i < inputs; ++i) {
-      const Channel& input = ports.inputs[i];
-      const double centre = model.inputs(i).has_offset() ? input.offset : model.inputs(i).safe();
-      const double peak = amplitude.value_or((input.max - input.min) / 10);
-      if (!std::isfinite(peak))
-        Refuse("--amplitude", "is needed, because {} has no min and max", input.name);
-      if (input.Clamp(centre + peak) != centre + peak ||
-          input.Clamp(centre - peak) != centre - peak) {
-        Refuse("--amplitude", "is {:g} about {:g}, but the rig keeps {} within {:g} to {:g}", peak,
-               centre, input.name, input.min, input.max);
-      }
-      const std::vector<double> wave = MakeExcitation(config, i, inputs);
-      for (int tick = 0; tick < config.ticks; ++tick)
-        begin.set_excitation(tick * inputs + i, (policy_path ? 0 : centre) + peak * wave[tick]);
-    }
-  }
-
   void Run() {
     out.RequireWritable();
-    v1::Open open;
-    v1::Begin begin;
-    open.mutable_controller();
-    if (policy_path) {
-      const v1::Policy policy = ReadPolicy(*policy_path);
-      *open.mutable_model() = policy.experiment().model();
-      *open.mutable_controller() = policy.controller();
-      if (policy.has_actor()) *begin.mutable_rollout()->mutable_actor() = policy.actor();
-    }
+    if (policy_path) request.policy = ReadPolicy(*policy_path);
     const PlantAccess plants = server.Connect();
-    const v1::RigStatus& rig = plants.rig.value();
-    AddExcitation(rig.model(), begin);
-    open.mutable_task()->set_duration(static_cast<double>(config.ticks) * config.sample_time_s);
-    const std::vector<std::string> columns = TraceColumns(rig.model(), rig.simulated());
-    begin.mutable_rollout()->mutable_signals()->Assign(columns.begin(), columns.end());
-    begin.mutable_rollout()->set_every_tick(true);
+    const v1::RigStatus& status = plants.rig.value();
+    RemoteRig rig(plants.connection, status.name(), Interrupted);
+    RecordPlan plan = PlanRecording(rig, request);
+    const std::vector<std::string> columns = TraceColumns(status.model(), status.simulated());
+    plan.begin.mutable_rollout()->mutable_signals()->Assign(columns.begin(), columns.end());
 
     CatchInterrupts();
-    RigControl control(plants.connection, rig.name(), open, Interrupted);
-    control.Begin(begin);
     const std::string path = out.path.value();
-    Recording recording(path, columns);
-    {
+    std::optional<Recording> recording;
+    const v1::ControlReply::Ended ended = [&] {
       ProgressBar bar;
-      while (const auto frames = control.NextFrames()) {
-        recording.Append(*frames);
-        bar.Show(static_cast<double>(recording.rows() + recording.missing()) /
-                     static_cast<double>(config.ticks + 1),
+      const auto append = [&](const v1::Frames& frames) {
+        recording.value().Append(frames);
+        bar.Show(static_cast<double>(recording->rows() + recording->missing()) /
+                     static_cast<double>(plan.ticks + 1),
                  "recording");
+      };
+      try {
+        return rig.Run(
+            plan.open, plan.begin, [&] { recording.emplace(path, columns); }, append);
+      } catch (const InputError& error) {
+        const std::optional<double> fitting = FittingAmplitude(rig, request);
+        if (!fitting) throw;
+        Refuse("", "{}; --amplitude {:g} would fit", error.what(), *fitting);
       }
+    }();
+    if (ended.ending() != v1::TIME_LIMIT) {
+      throw std::runtime_error(fmt::format("{}; {} holds the {} rows before that", ended.reason(),
+                                           path, recording.value().rows()));
     }
-    if (control.ended().ending() != v1::TIME_LIMIT) {
-      throw std::runtime_error(fmt::format("{}; {} holds the {} rows before that",
-                                           control.ended().reason(), path, recording.rows()));
-    }
-    recording.Complete();
+    recording.value().Complete();
     PrintResult({{"file", path},
-                 {"rows", recording.rows()},
-                 {"missing_ticks", recording.missing()},
-                 {"timing", ToJson(control.ended().timing())}},
+                 {"rows", recording->rows()},
+                 {"amplitude", plan.amplitude},
+                 {"tethered", plan.tethered},
+                 {"missing_ticks", recording->missing()},
+                 {"timing", ToJson(ended.timing())}},
                 json);
   }
 
-  ExcitationConfig config;
+  RecordRequest request;
   OutputFile out;
-  std::optional<double> amplitude, duration_s, low_hz, high_hz;
   std::optional<std::string> policy_path;
   ServerFlags server;
   bool json = false;

@@ -19,6 +19,13 @@ namespace {
 
 void RequireSameExperiment(v1::Experiment saved, const v1::Experiment& given) {
   FillDefaults(saved);  // Of keys that the release which saved it did not have.
+  if (!saved.has_trained_on()) saved.set_trained_on(given.trained_on());
+  if (saved.trained_on() != given.trained_on()) {
+    Refuse("--resume",
+           "the run so far was on {}, and this would finish it on {}; give the same --rig, or "
+           "start a new run with --from",
+           saved.trained_on(), given.trained_on());
+  }
   std::string differences;
   google::protobuf::util::MessageDifferencer differencer;
   differencer.ReportDifferencesToString(&differences);
@@ -52,6 +59,7 @@ struct Train {
     app.add_flag("--overwrite", overwrite, "Replace a run that is in DIR")->excludes(resuming);
     app.add_option("--from", from, "Start from this policy's actor")->type_name("POLICY");
     server.DeclareWithRig(app);
+    AddLimits(app, overrides);
     AddJsonFlag(app, json);
   }
 
@@ -68,6 +76,8 @@ struct Train {
     ChooseDevice();
     if (seed) overrides.push_back("seed=" + *seed);
     if (engine) overrides.push_back("learner.engine=" + *engine);
+    overrides.push_back(server.rig ? "trained_on=the rig " + server.RigName()
+                                   : "trained_on=a model");
     const Experiment experiment = LoadExperiment(name, overrides);
     if (!experiment.settings.has_learner())
       Refuse("",
@@ -78,6 +88,7 @@ struct Train {
                                : overwrite ? RunFolder::Use::kOverwrite
                                            : RunFolder::Use::kNew;
     RunFolder::RequireUsable(out, use);
+    RequireEpisodesAreUsed(experiment.settings);
     const auto trainer = experiment.sources.Check(
         [&] { return MakeTrainer(experiment.settings, experiment.layout); });
     if (from && !resume) StartFromPolicy(experiment, *trainer);
@@ -97,11 +108,21 @@ struct Train {
     Report(ReadPolicy(folder.policy()), trainer->progress(), plants, folder, seconds, timing);
   }
 
+  void RequireEpisodesAreUsed(const v1::Experiment& experiment) const {
+    if (!LearnsThroughTheModel(experiment.learner())) return;
+    const char* reason =
+        "cannot be used, since this method learns through the model's own equations; train without "
+        "it, and then use it in `evaluate`";
+    if (server.rig) Refuse("--rig", "{}", reason);
+    if (experiment.has_limits()) Refuse("limits", "{}", reason);
+  }
+
   void StartFromPolicy(const Experiment& experiment, Trainer& trainer) const {
     const v1::Policy policy = ReadPolicy(from.value_or(""));
     Within("--from", [&] {
       RequireSamePorts(policy.experiment().model(), experiment.settings.model());
       trainer.StartFrom(policy.actor());
+      RequireSameObservations(policy.controller(), experiment.controller);
     });
   }
 

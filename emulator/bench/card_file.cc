@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <fstream>
 #include <memory>
 
 #include "core/error.h"
@@ -21,6 +22,12 @@ int64_t CardState::now_ns() const {
 bool CardState::expired() const {
   const int64_t deadline = watchdog_deadline_ns;
   return expiry_latched || (deadline != 0 && now_ns() > deadline);
+}
+
+bool CardState::enabled() const {
+  const int64_t deadline = heartbeat_deadline_ns;
+  const bool starved = deadline != 0 && now_ns() > deadline;
+  return written_enable && !starved && !(expired() && expiry_lowers_enable);
 }
 
 void CardState::Log(Event event, double value, int64_t time_ns) {
@@ -40,6 +47,14 @@ std::vector<CardState::Entry> CardState::Entries() const {
 const std::vector<std::pair<std::string, std::atomic<double> CardState::*>>& CardSettings() {
   static const std::vector<std::pair<std::string, std::atomic<double> CardState::*>> settings{
       {"friction", &CardState::friction_volts},
+      {"stiction", &CardState::stiction},
+      {"backlash", &CardState::backlash},
+      {"inertia", &CardState::inertia},
+      {"stiffness", &CardState::stiffness},
+      {"strength", &CardState::strength},
+      {"second_mode", &CardState::second_mode},
+      {"hard_stop", &CardState::hard_stop},
+      {"move_arm", &CardState::move_arm},
       {"delay", &CardState::delay_s},
       {"no_watchdog", &CardState::no_watchdog},
       {"encoder_start", &CardState::encoder_start},
@@ -63,7 +78,11 @@ CardFile::CardFile(const std::string& name)
     : path_(name.find('/') == std::string::npos ? StateFolder() / "cards" / name
                                                 : std::filesystem::path(name)) {
   std::error_code error;
-  if (!std::filesystem::exists(path_, error)) {
+  // A card of an earlier release holds nothing that was the user's, so it is replaced.
+  uint64_t layout = 0;
+  std::ifstream(path_, std::ios::binary).read(reinterpret_cast<char*>(&layout), sizeof(layout));
+  const bool earlier = layout >> 8 == CardState::kLayout >> 8 && layout < CardState::kLayout;
+  if (earlier || !std::filesystem::exists(path_, error)) {
     if (path_.parent_path() == StateFolder() / "cards")
       std::filesystem::create_directories(path_.parent_path(), error);
     const auto fresh = std::make_unique<CardState>();
@@ -71,7 +90,6 @@ CardFile::CardFile(const std::string& name)
   }
   const bool fits = std::filesystem::file_size(path_, error) == sizeof(CardState);
   descriptor_ = fits ? ::open(path_.c_str(), O_RDWR | O_CLOEXEC) : -1;
-  uint64_t layout = 0;
   void* memory = MAP_FAILED;
   if (::read(descriptor_, &layout, sizeof(layout)) == sizeof(layout) &&
       layout == CardState::kLayout) {

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <atomic>
+#include <cmath>
 #include <cstdint>
 #include <filesystem>
 #include <string>
@@ -9,10 +10,12 @@
 
 namespace rigloop {
 
+enum class BenchKind { kLink, kQube };
+
 /// An emulated card, as it lies in a file that several processes map. It outlives the server, as a
 /// real card's outputs do.
 struct CardState {
-  static constexpr uint64_t kLayout = 0x7269676361726431;
+  static constexpr uint64_t kLayout = 0x7269676361726432;  // The last byte counts releases.
   static constexpr size_t kLogSize = 1 << 14;
 
   enum class Event : int64_t { kOpen, kAnalog, kEnable, kExpired, kClose };
@@ -22,13 +25,31 @@ struct CardState {
     double value;
   };
 
+  /// Where the plant was left, so that it is still there for the next server.
+  struct Plant {
+    int64_t time_ns = 0;  // Zero until the card has been opened.
+    BenchKind kind = BenchKind::kLink;
+    std::array<double, 6> state{};
+    double shaft = 0;    // The encoder's, which follows the arm but for the backlash.
+    double counted = 0;  // The part of that which the encoder has counted.
+  };
+
   uint64_t layout = kLayout;
 
-  // Read when the card is opened.
-  std::atomic<double> friction_volts = 0.29;  // The link's.
+  // Read when the card is opened. Those that start below zero then become the bench's own.
+  std::atomic<double> friction_volts = -1;
+  std::atomic<double> hard_stop = -1;  // The angle of the arm's stops, or 0 for none.
   std::atomic<double> delay_s = 0.002;
   std::atomic<double> no_watchdog = 0;
   std::atomic<double> encoder_start = 1234;  // Counts.
+
+  // How the plant differs from its data sheet.
+  std::atomic<double> inertia = 1;  // These three are factors.
+  std::atomic<double> stiffness = 1;
+  std::atomic<double> strength = 1;
+  std::atomic<double> stiction = 1.15;      // The friction at rest, over that in motion.
+  std::atomic<double> backlash = 0.001;     // The play between the arm and its encoder.
+  std::atomic<double> second_mode = 0.025;  // Its share of the link's inertia.
 
   // Read at each call. A fault is on when it is not zero.
   std::atomic<double> gauge_offset_volts = 0.15;
@@ -45,6 +66,7 @@ struct CardState {
   std::atomic<double> reads_fail = 0;
   std::atomic<double> writes_fail = 0;
 
+  std::atomic<double> move_arm = NAN;       // A hand puts the arm at rest there, and clears this.
   std::atomic<int64_t> manual_time_ns = 0;  // When it is not zero, it replaces the system's clock.
 
   // Written by the process that has the card open.
@@ -54,7 +76,13 @@ struct CardState {
   std::atomic<bool> expiry_latched = false;
   std::atomic<bool> expiry_zeroes_volts = false;
   std::atomic<bool> expiry_lowers_enable = false;
-  std::atomic<double> arm_angle = 0;  // The truth.
+  std::atomic<int64_t> heartbeat_deadline_ns =
+      0;  // Of a watchdog outside the card, once it is fed.
+  Plant plant;
+  std::atomic<double> arm_angle = 0;  // From here on, the truth.
+  std::atomic<double> furthest_angle = 0;
+  std::atomic<int64_t> impacts = 0;      // On a hard stop.
+  std::atomic<double> impact_speed = 0;  // The greatest.
   std::atomic<double> second_angle = 0;
   std::atomic<double> peak_volts = 0;
   std::atomic<uint64_t> logged = 0;
@@ -64,7 +92,7 @@ struct CardState {
   /// The watchdog acts by the clock, so these hold even when no process is there to see it.
   bool expired() const;
   double volts() const { return expired() && expiry_zeroes_volts ? 0 : written_volts.load(); }
-  bool enabled() const { return written_enable && !(expired() && expiry_lowers_enable); }
+  bool enabled() const;
 
   void Log(Event event, double value, int64_t time_ns);
   /// Oldest first.

@@ -74,7 +74,7 @@ Table Comparison::ToTable() const {
 }
 
 std::vector<std::string> Comparison::Verdicts() const {
-  std::vector<std::string> verdicts;
+  std::vector<std::string> verdicts = refusals;
   if (parameters_ignored)
     verdicts.emplace_back("A rig keeps its own parameters, so this trial's were not applied.");
   const auto& [our_name, ours] = results.back();
@@ -139,7 +139,15 @@ Comparison Compare(const PlantAccess& plants, const v1::Experiment& experiment,
   comparison.parameters_ignored = plants.rig && !trial.parameters().empty();
   for (const Contender& contender : contenders) {
     const auto& [name, controller, actor, instability] = contender;
-    TrialResult result = RunTrial(plants, experiment, controller, actor ? &*actor : nullptr, trial);
+    if (!comparison.results.empty() && plants.interrupted()) return comparison;
+    TrialResult result;
+    try {
+      result = RunTrial(plants, experiment, controller, actor ? &*actor : nullptr, trial);
+    } catch (const InputError& error) {
+      if (!plants.rig || &contender == &contenders.back()) throw;
+      comparison.refusals.push_back(fmt::format("The rig refused {}: {}.", name, error.what()));
+      continue;
+    }
     result.instability = instability.value_or("");
     if (instability == "" && !trial.parameters().empty() && !plants.rig) {
       result.instability = InstabilityOn(trial, experiment, contender);
@@ -159,6 +167,7 @@ std::vector<Comparison> CompareOnAll(const PlantAccess& plants, const v1::Experi
   std::vector<Comparison> comparisons;
   for (const v1::Trial& trial : TrialsOf(experiment)) {
     comparisons.push_back(Compare(plants, experiment, contenders, trial));
+    if (plants.interrupted()) break;
   }
   for (const v1::Published& published : experiment.published()) {
     Figures& figures = comparisons[0].published.emplace_back(published.name(), Figures()).second;

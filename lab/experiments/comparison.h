@@ -27,6 +27,7 @@ struct Comparison {
   std::vector<std::pair<std::string, TrialResult>> results;
 
   bool parameters_ignored = false;
+  std::vector<std::string> refusals;  // A sentence for each rival that a rig would not run.
 
   Table ToTable() const;
   /// A sentence for each contender that is unstable or failed, for each other rival that beats the

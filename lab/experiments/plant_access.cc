@@ -20,11 +20,17 @@ std::string PlantAccess::Describe() const {
 }
 
 std::string DescribeTiming(const v1::Timing& timing) {
-  std::string text = fmt::format(
-      "{} ticks, {} lost; lateness {:.3g} us (median), {:.3g} (99 %), {:.3g} (99.9 %), {:.0f} "
-      "(worst); a tick takes {:.3g} us.",
-      timing.ticks(), timing.lost_ticks(), timing.lateness_p50(), timing.lateness_p99(),
-      timing.lateness_p999(), timing.lateness_max(), timing.busy_p50());
+  std::string text = fmt::format("{} ticks, {} lost; ", timing.ticks(), timing.lost_ticks());
+  if (timing.has_lateness_max()) {
+    text +=
+        fmt::format("lateness {:.3g} us (median), {:.3g} (99 %), {:.3g} (99.9 %), {:.0f} (worst); ",
+                    timing.lateness_p50(), timing.lateness_p99(), timing.lateness_p999(),
+                    timing.lateness_max());
+  }
+  text += fmt::format("a tick takes {:.3g} us.", timing.busy_p50());
+  if (timing.slowed_ticks() > 0) {
+    text += fmt::format(" The guard slowed the rig at {} of them.", timing.slowed_ticks());
+  }
   if (timing.commands_due() > 0) {
     text += fmt::format(" {} of {} commands were on time.", timing.commands_on_time(),
                         timing.commands_due());

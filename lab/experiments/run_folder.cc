@@ -46,17 +46,51 @@ RunFolder::RunFolder(std::filesystem::path path, Use use) : path_(std::move(path
     if (::flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
       Refuse("", "another run is writing to {}", path_.string());
     }
+    BringBack();  // In case a run was killed before its first episode.
     RequireUsable(path_, use);
-    for (const char* name : kRunFiles) {
-      if (use == Use::kOverwrite) std::filesystem::remove(path_ / name);
-    }
+    if (use == Use::kOverwrite) PutAside();
   } catch (...) {
     ::close(lock_);
     throw;
   }
 }
 
-RunFolder::~RunFolder() { ::close(lock_); }
+RunFolder::~RunFolder() {
+  BringBack();
+  ::close(lock_);
+}
+
+void RunFolder::PutAside() const {
+  // It gets its name only once it is whole, so that a kill cannot leave half a run in it.
+  const std::filesystem::path filling = aside().concat(".part");
+  std::filesystem::create_directory(filling);
+  for (const char* name : kRunFiles) {
+    if (!std::filesystem::exists(path_ / name)) continue;
+    std::filesystem::copy_file(path_ / name, filling / name,
+                               std::filesystem::copy_options::overwrite_existing);
+  }
+  std::filesystem::rename(filling, aside());
+  for (const char* name : kRunFiles) std::filesystem::remove(path_ / name);
+}
+
+void RunFolder::BringBack() const {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(aside(), ignored)) return;
+  for (const char* name : kRunFiles) {
+    std::filesystem::remove(path_ / name, ignored);
+    if (!std::filesystem::exists(aside() / name, ignored)) continue;
+    // On a full disk it stays aside, whole.
+    if (!std::filesystem::copy_file(aside() / name, path_ / name, ignored)) return;
+  }
+  DropAside();
+}
+
+void RunFolder::DropAside() const {
+  std::error_code absent;
+  const std::filesystem::path emptying = aside().concat(".part");
+  std::filesystem::rename(aside(), emptying, absent);
+  if (!absent) std::filesystem::remove_all(emptying, absent);
+}
 
 void RunFolder::WriteMetrics(const v1::Checkpoint& progress) const {
   std::string text;
@@ -65,6 +99,7 @@ void RunFolder::WriteMetrics(const v1::Checkpoint& progress) const {
 }
 
 void RunFolder::AppendMetrics(const v1::EpisodeRecord& record) const {
+  DropAside();
   std::ofstream(path_ / "metrics.jsonl", std::ios::app) << MetricsLine(record);
 }
 

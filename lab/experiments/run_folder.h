@@ -11,10 +11,12 @@ class RunFolder {
  public:
   enum class Use { kNew, kResume, kOverwrite };
 
+  /// A run that is overwritten is only put aside, until the new one has had an episode.
   /// @throws InputError if it is in use, or already holds a run that a new one would replace.
   RunFolder(std::filesystem::path path, Use use);
   RunFolder(const RunFolder&) = delete;
   RunFolder& operator=(const RunFolder&) = delete;
+  /// Brings back a run that is still put aside.
   ~RunFolder();
 
   /// Refuses early, and touches nothing.
@@ -27,10 +29,15 @@ class RunFolder {
 
   /// Rewrites metrics.jsonl.
   void WriteMetrics(const v1::Checkpoint& progress) const;
-  /// Adds a line to it, so that it can be followed during the run.
+  /// Adds a line to it, so that it can be followed during the run. The old run is then deleted.
   void AppendMetrics(const v1::EpisodeRecord& record) const;
 
  private:
+  std::filesystem::path aside() const { return path_ / "overwritten.run"; }
+  void PutAside() const;
+  void BringBack() const;
+  void DropAside() const;
+
   std::filesystem::path path_;
   int lock_ = -1;
 };

@@ -28,6 +28,7 @@ v1::Open OpenFor(const v1::Experiment& experiment, const v1::Controller& control
                  const v1::Trial& trial) {
   v1::Open open;
   *open.mutable_model() = experiment.model();
+  if (experiment.has_limits()) *open.mutable_limits() = experiment.limits();
   *open.mutable_controller() = controller;
   v1::Task& task = *open.mutable_task() = experiment.task();
   if (controller.actions().empty()) {  // These may name signals that only the learned one has.
@@ -87,6 +88,7 @@ TrialResult RunTrial(const PlantAccess& plants, const v1::Experiment& experiment
   std::map<std::string, std::vector<std::optional<double>>> by_episode;
   double total = 0;
   for (int index = 0; index < trial.episodes(); ++index) {
+    if (index > 0 && plants.interrupted()) break;
     v1::Rollout rollout;
     rollout.add_seeds(TrialSeed(index));
     if (actor != nullptr) *rollout.mutable_actor() = *actor;

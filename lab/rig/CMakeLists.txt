@@ -1,3 +1,3 @@
 rigloop_library(lab_rig
   PUBLIC rigloop::client rigloop::compile
-  PRIVATE OpenSSL::Crypto)
+  PRIVATE rigloop::loop OpenSSL::Crypto)

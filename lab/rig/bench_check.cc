@@ -2,209 +2,227 @@
 
 #include <cmath>
 
-#include "client/rig_control.h"
-#include "client/rigs.h"
-#include "compile/model.h"
 #include "core/error.h"
 #include "core/quantity.h"
+#include "lab/rig/axis_probe.h"
 
 namespace rigloop {
 namespace {
 
-constexpr double kQuietS = 0.5;
-constexpr double kRampS = 1.5;
-/// The tracked output has moved once it is this far from its start: a few counts of an encoder.
-constexpr double kMoved = 0.007;
-constexpr double kPulseS = 0.07;
-constexpr int kLongestDelayTicks = 15;
+// Of half an axis's range: how far the pulse moves it, and what counts as moving at all.
+constexpr double kPulseMove = 0.03;
+constexpr double kLeastMove = 0.004;
+// In widths of the pulse.
+constexpr int kQuietWidths = 7;
+constexpr int kRampWidths = 20;
+/// The part of a response that the model's shape may leave unexplained, for its sign to count.
+constexpr double kWorstMisfit = 0.25;
 
-/// A row for each tick: the outputs.
-using Response = Matrix;
-
-class Prober {
+/// The moves of one axis, and what they show.
+class AxisCheck {
  public:
-  Prober(Connection connection, const v1::RigStatus& status)
-      : connection_(std::move(connection)),
-        status_(status),
-        plant_(PlantOf(status.model())),
-        ports_(plant_.ports) {}
+  AxisCheck(RigAccess& rig, const v1::RigStatus& status, int axis, std::optional<double> level)
+      : rig_(rig),
+        probe_(rig, status, axis),
+        half_range_(probe_.ports().outputs[probe_.output()].half_range()),
+        level_(LevelFor(status.axes(axis), level)),
+        width_(PulseWidth()) {}
 
-  const Ports& ports() const { return ports_; }
-  int64_t Ticks(double seconds) const {
-    return std::max<int64_t>(FirstTickFrom(seconds, ports_.sample_time_s), 2);
-  }
+  void Run(BenchCheck& check) {
+    BenchCheck::Axis& axis = check.axes.emplace_back();
+    axis.name = probe_.ports().outputs[probe_.output()].name;
+    const AxisProbe::Response quiet = probe_.Measure(Vector::Zero(kQuietWidths * width_));
+    if (check.outputs.empty()) NoteRest(quiet.outputs, check);
+    const Eigen::Index samples = quiet.outputs.rows();
+    quiet_swings_ = quiet.outputs.colwise().maxCoeff() - quiet.outputs.colwise().minCoeff();
+    if (quiet.ended.tripped()) return Report(quiet, check);
 
-  /// On the rig. It may stop as soon as the tracked output has moved.
-  Response Measure(const Vector& drive, bool until_moved) const {
-    v1::Open open;
-    open.mutable_controller();
-    v1::Task& task = *open.mutable_task();
-    task.set_duration(static_cast<double>(drive.size() - 1) * ports_.sample_time_s);
-    if (until_moved) {
-      const std::string& tracked = ports_.outputs[ports_.tracked[0]].name;
-      v1::Signal& start = *task.add_signals();
-      start.set_name("check_start");
-      start.set_initial(tracked);
-      start.set_value("check_start");
-      task.set_failure(fmt::format("abs({} - check_start) > {}", tracked, kMoved));
-    }
-    v1::Begin begin;
-    begin.set_bench_check(true);
-    begin.mutable_rollout()->set_every_tick(true);
-    for (const Channel& output : ports_.outputs) begin.mutable_rollout()->add_signals(output.name);
-    for (const double value : drive) {
-      for (const double input : InputsFor(value)) begin.add_excitation(input);
-    }
-    RigControl control(connection_, status_.name(), open);
-    control.Begin(begin);
-    std::vector<double> values;
-    std::optional<int64_t> last_tick;
-    const int width = ports_.output_count();
-    while (const auto frames = control.NextFrames()) {
-      for (int i = 0; i < frames->ticks_size(); ++i) {
-        // A lost tick is filled with the sample after it.
-        for (int64_t tick = last_tick.value_or(frames->ticks(i) - 1); tick < frames->ticks(i);
-             ++tick) {
-          values.insert(values.end(), frames->values().begin() + i * width,
-                        frames->values().begin() + (i + 1) * width);
-        }
-        last_tick = frames->ticks(i);
-      }
-    }
-    if (control.ended().tripped() || control.ended().ending() == v1::INTERRUPTED) {
-      throw std::runtime_error("the check stopped: " + control.ended().reason());
-    }
-    return Eigen::Map<const Matrix>(values.data(), width, std::ssize(values) / width).transpose();
-  }
+    // The pulse comes first, since it is the shortest move that shows up a bad sensor. It starts
+    // towards the middle of the range.
+    const Channel& range = probe_.ports().outputs[probe_.output()];
+    const double position = quiet.outputs(samples - 1, probe_.output());
+    const double level = range.max - position < position - range.min ? -level_ : level_;
+    Vector pulse = Vector::Zero(4 * width_);
+    pulse.segment(0, width_).setConstant(level);
+    pulse.segment(2 * width_, width_).setConstant(-level);
+    const AxisProbe::Response pulsed = probe_.Measure(pulse);
+    FitPulse(pulsed, 0, check);
+    DiagnoseSigns(check);
+    if (pulsed.ended.tripped() || !check.problems.empty()) return Report(pulsed, check);
 
-  /// On the model, from rest, as a change from its start.
-  Response Predict(const Vector& drive) const {
-    Random random;
-    const std::unique_ptr<Model> model = plant_.model->Clone();
-    model->Reset(random, std::vector{ports_.outputs[ports_.tracked[0]].offset});
-    Matrix outputs(ports_.output_count(), drive.size());
-    for (Eigen::Index tick = 0; tick < drive.size(); ++tick) {
-      model->Measure({outputs.col(tick).data(), ports_.outputs.size()});
-      model->Step(InputsFor(drive[tick]), random);
+    for (const double end : {level, -level}) {
+      const AxisProbe::Response ramped =
+          Ramp(end, check.outputs[probe_.output()].noise,
+               end > 0 ? axis.dead_band_forward : axis.dead_band_backward);
+      if (ramped.ended.tripped()) return Report(ramped, check);
     }
-    return (outputs.colwise() - outputs.col(0)).transpose();
+    FitPulse(pulsed, (level > 0 ? axis.dead_band_forward : axis.dead_band_backward).value_or(0),
+             check);
+    DiagnoseScales(check);
   }
 
  private:
-  std::vector<double> InputsFor(double drive) const {
-    std::vector<double> inputs;
-    for (const v1::Channel& input : status_.model().inputs())
-      inputs.push_back(input.has_offset() ? input.offset() : input.safe());
-    inputs[0] += drive;
-    return inputs;
+  double LevelFor(const v1::Axis& axis, std::optional<double> given) const {
+    const double room = probe_.ports().inputs[probe_.input()].half_range();
+    const double most = axis.has_limit() ? axis.limit() : room;
+    if (given && *given > most) {
+      Refuse("--level", "is {:g}, but the rig allows a check at most {:g} of {}", *given, most,
+             axis.input());
+    }
+    return given.value_or(std::min({1.0, most, room / 5}));
   }
 
-  Connection connection_;
-  const v1::RigStatus& status_;
-  Plant plant_;
-  const Ports& ports_;
-};
-
-std::optional<Eigen::Index> TickOfMoving(const Vector& output) {
-  const auto moved = std::find_if(output.begin(), output.end(), [&](double value) {
-    return std::abs(value - output[0]) > kMoved;
-  });
-  return moved == output.end() ? std::nullopt : std::optional(moved - output.begin());
-}
-
-/// How much more of a slow ramp the rig needed than its model, to move at all.
-std::optional<double> DeadBand(const Prober& prober, double level) {
-  const Vector ramp = Vector::LinSpaced(prober.Ticks(kRampS), 0, level);
-  const auto measured = TickOfMoving(prober.Measure(ramp, true).col(prober.ports().tracked[0]));
-  const auto predicted = TickOfMoving(prober.Predict(ramp).col(prober.ports().tracked[0]));
-  prober.Measure(Vector::Zero(prober.Ticks(kQuietS)), false);
-  if (!measured || !predicted) return std::nullopt;
-  return std::max(std::abs(ramp[*measured]) - std::abs(ramp[*predicted]), 0.0);
-}
-
-/// Fits each output's gain, and one delay for all, to the start of a pulse.
-void FitPulse(const Prober& prober, double level, BenchCheck& check) {
-  const int64_t width = prober.Ticks(kPulseS);
-  Vector pulse = Vector::Zero(6 * width);  // Out and back.
-  pulse.segment(0, width).setConstant(level);
-  pulse.segment(2 * width, width).setConstant(-level);
-  Response measured = prober.Measure(pulse, false).topRows(width);
-  measured = (measured.rowwise() - measured.row(0)).eval();
-  const Response predicted =
-      prober.Predict(pulse * std::max(1 - check.dead_band_forward.value_or(0) / level, 0.1));
-  for (int i = 0; i < measured.cols(); ++i) {
-    check.outputs[i].responds =
-        measured.col(i).cwiseAbs().maxCoeff() > std::max(8 * check.outputs[i].noise, 1e-9);
+  /// How long the model takes to move the axis a little, at the level.
+  Eigen::Index PulseWidth() const {
+    constexpr Eigen::Index kFewest = 8, kWithNoRange = 35, kMost = 100;
+    if (!std::isfinite(half_range_)) return kWithNoRange;
+    const Vector step = probe_.Predict(Vector::Constant(kMost, level_)).col(probe_.output());
+    Eigen::Index width = kFewest;
+    while (width < kMost && std::abs(step[width]) < kPulseMove * half_range_) ++width;
+    return width;
   }
-  double least_misfit = INFINITY;
-  for (int64_t delay = 0; delay <= std::min<int64_t>(kLongestDelayTicks, width - 2); ++delay) {
-    Response delayed = Response::Zero(width, measured.cols());
-    delayed.bottomRows(width - delay) = predicted.topRows(width - delay);
-    const Vector gains = delayed.cwiseProduct(measured).colwise().sum().cwiseQuotient(
-        delayed.colwise().squaredNorm());
-    double misfit = 0;
+
+  void NoteRest(const Matrix& quiet, BenchCheck& check) const {
+    const v1::RigStatus status = rig_.Status();  // Its tares have been taken by now.
+    for (int i = 0; i < quiet.cols(); ++i) {
+      const std::string& name = probe_.ports().outputs[i].name;
+      const double mean = quiet.col(i).mean();
+      const auto tare = std::ranges::find(status.tares(), name, &v1::Parameter::name);
+      check.outputs.push_back({.name = name,
+                               .offset = mean + (tare == status.tares().end() ? 0 : tare->value()),
+                               .noise = std::sqrt((quiet.col(i).array() - mean).square().mean())});
+    }
+  }
+
+  /// Sets `dead_band` to how much more of a slow ramp the rig needed than its model, to move at
+  /// all.
+  AxisProbe::Response Ramp(double end, double noise, std::optional<double>& dead_band) const {
+    const Vector ramp = Vector::LinSpaced(kRampWidths * width_, 0, end);
+    const Vector predicted = probe_.Predict(ramp).col(probe_.output());
+    const double least = std::isfinite(half_range_) ? kLeastMove * half_range_
+                                                    : predicted.cwiseAbs().maxCoeff() / 150;
+    const double moved = std::max(least, 8 * noise);
+    AxisProbe::Response response = probe_.Measure(ramp, moved);
+    const Eigen::Index last = response.outputs.rows() - 1;
+    const auto expected = std::find_if(predicted.begin(), predicted.end(),
+                                       [&](double value) { return std::abs(value) > moved; });
+    // Near a limit, the supervisor may have changed the drive.
+    const bool as_asked =
+        last > 0 && std::abs(response.drive[last - 1] - ramp[last - 1]) < level_ / 100;
+    const bool has_moved = response.ended.ending() == v1::FAILURE && response.ended.fault() == 0;
+    if (has_moved && as_asked && expected != predicted.end()) {
+      dead_band =
+          std::max(std::abs(ramp[last]) - std::abs(ramp[expected - predicted.begin()]), 0.0);
+    }
+    return response;
+  }
+
+  /// Fits the gain of each output that the axis moves, and one delay for all, to the start of a
+  /// pulse.
+  void FitPulse(const AxisProbe::Response& pulsed, double dead_band, BenchCheck& check) {
+    const Eigen::Index rows = std::min(width_, pulsed.outputs.rows());
+    const Matrix measured = pulsed.outputs.topRows(rows).rowwise() - pulsed.outputs.row(0);
+    const Matrix predicted =
+        probe_.Predict(pulsed.drive.head(rows) * std::max(1 - dead_band / level_, 0.1));
+    judged_.clear();
     for (int i = 0; i < measured.cols(); ++i) {
-      if (check.outputs[i].responds)
+      // Another axis has its own turn, and noise would hide what the model hardly moves.
+      const double unseen = 2 * quiet_swings_[i] + 1e-9;
+      const bool other_axis = std::ranges::count(probe_.ports().tracked, i) > 0;
+      const bool shows = predicted.col(i).cwiseAbs().maxCoeff() > 3 * unseen;
+      if (i != probe_.output() && (other_axis || !shows)) continue;
+      judged_.push_back(i);
+      check.outputs[i].responds = measured.col(i).cwiseAbs().maxCoeff() > unseen;
+      check.outputs[i].gain = 0;
+    }
+    misfit_ = INFINITY;
+    for (Eigen::Index delay = 0; delay <= rows / 2; ++delay) {
+      Matrix delayed = Matrix::Zero(rows, measured.cols());
+      delayed.bottomRows(rows - delay) = predicted.topRows(rows - delay);
+      const Vector gains = delayed.cwiseProduct(measured).colwise().sum().cwiseQuotient(
+          delayed.colwise().squaredNorm());
+      double misfit = 0;
+      for (const int i : judged_) {
+        if (!check.outputs[i].responds) continue;
         misfit += (measured.col(i) - gains[i] * delayed.col(i)).squaredNorm() /
                   measured.col(i).squaredNorm();
+      }
+      if (!(misfit < misfit_) || misfit == 0) continue;
+      misfit_ = misfit;
+      check.axes.back().delay_s = static_cast<double>(delay) * probe_.ports().sample_time_s;
+      for (const int i : judged_) check.outputs[i].gain = check.outputs[i].responds ? gains[i] : 0;
     }
-    if (!(misfit < least_misfit) || misfit == 0) continue;
-    least_misfit = misfit;
-    check.delay_s = static_cast<double>(delay) * prober.ports().sample_time_s;
-    for (int i = 0; i < measured.cols(); ++i)
-      check.outputs[i].gain = check.outputs[i].responds ? gains[i] : 0;
   }
-}
 
-void Diagnose(const std::string& input, BenchCheck& check) {
-  if (std::ranges::none_of(check.outputs, &BenchCheck::Output::responds)) {
-    check.problems.push_back(
-        "Nothing moved: the amplifier is off or disabled, or the motor is unplugged.");
-    return;
-  }
-  const auto backwards = [](const BenchCheck::Output& output) { return output.gain < 0; };
-  if (check.outputs.size() > 1 && std::ranges::all_of(check.outputs, backwards)) {
-    check.reversed.push_back(input);
-    check.problems.push_back(
-        fmt::format("Every output moved the wrong way, so {} is reversed.", input));
-    return;
-  }
-  for (const BenchCheck::Output& output : check.outputs) {
-    if (!output.responds) {
-      check.problems.push_back(fmt::format(
-          "{} did not respond while the rig moved: its sensor is dead or unplugged.", output.name));
-    } else if (backwards(output)) {
-      check.reversed.push_back(output.name);
+  void DiagnoseSigns(BenchCheck& check) const {
+    const auto responds = [&](int i) { return check.outputs[i].responds; };
+    const auto backwards = [&](int i) { return check.outputs[i].gain < 0; };
+    if (std::ranges::none_of(judged_, responds)) {
+      check.problems.emplace_back(
+          "Nothing moved: the amplifier is off or disabled, or the motor is unplugged.");
+      return;
+    }
+    for (const int i : judged_) {
+      if (responds(i)) continue;
       check.problems.push_back(
-          fmt::format("{} moved the wrong way: its sensor is reversed.", output.name));
-    } else if (output.gain < 0.5 || output.gain > 2) {
+          fmt::format("{} did not respond while the rig moved: its sensor is dead or unplugged.",
+                      check.outputs[i].name));
+    }
+    // With a sensor missing, a wrong sign could be another's or the motor's.
+    if (!check.problems.empty() || std::ranges::none_of(judged_, backwards)) return;
+    const std::string& input = probe_.ports().inputs[probe_.input()].name;
+    if (misfit_ > kWorstMisfit) {
+      check.problems.emplace_back("The rig did not move as its model does, whatever the signs.");
+    } else if (judged_.size() > 1 && std::ranges::all_of(judged_, backwards)) {
+      check.reversed.push_back(input);
+      check.problems.push_back(
+          fmt::format("Every output moved the wrong way, so {} is reversed.", input));
+    } else {
+      for (const int i : judged_) {
+        if (!backwards(i)) continue;
+        check.reversed.push_back(check.outputs[i].name);
+        check.problems.push_back(
+            fmt::format("{} moved the wrong way: its sensor is reversed.", check.outputs[i].name));
+      }
+    }
+  }
+
+  void DiagnoseScales(BenchCheck& check) const {
+    // A motor that is 30 % stronger, on a load that is 30 % lighter, is nearly twice as quick.
+    constexpr double kMostRatio = 2.5;
+    for (const int i : judged_) {
+      const BenchCheck::Output& output = check.outputs[i];
+      if (output.gain > 1 / kMostRatio && output.gain < kMostRatio) continue;
       check.problems.push_back(
           fmt::format("{} moved {:.2g} times as far as the model does: check its scale and the "
                       "amplifier's gain.",
                       output.name, output.gain));
     }
   }
-}
+
+  static void Report(const AxisProbe::Response& response, BenchCheck& check) {
+    if (!response.ended.tripped()) return;
+    check.problems.push_back(fmt::format("During the check {}.", response.ended.reason()));
+  }
+
+  RigAccess& rig_;
+  AxisProbe probe_;
+  double half_range_;
+  double level_;
+  Eigen::Index width_;
+  Vector quiet_swings_;
+  std::vector<int> judged_;  // The outputs that the pulse can speak for.
+  double misfit_ = 0;
+};
 
 }  // namespace
 
-BenchCheck CheckBench(const Connection& connection, const std::string& rig, double level) {
-  const v1::RigStatus status = RigStatus(connection, rig).rigs(0);
-  const Prober prober(connection, status);
+BenchCheck CheckBench(RigAccess& rig, std::optional<double> level) {
+  const v1::RigStatus status = rig.Status();
   BenchCheck check;
-  const Response quiet = prober.Measure(Vector::Zero(prober.Ticks(kQuietS)), false);
-  for (int i = 0; i < quiet.cols(); ++i) {
-    const std::string& name = prober.ports().outputs[i].name;
-    const double mean = quiet.col(i).mean();
-    const auto tare = std::ranges::find(status.tares(), name, &v1::Parameter::name);
-    check.outputs.push_back({name, mean + (tare == status.tares().end() ? 0 : tare->value()),
-                             std::sqrt((quiet.col(i).array() - mean).square().mean())});
+  for (int axis = 0; axis < status.axes_size() && check.problems.empty(); ++axis) {
+    AxisCheck(rig, status, axis, level).Run(check);
   }
-  // The ramps come first: the pulse leaves a link ringing, which would shake the hub loose.
-  check.dead_band_forward = DeadBand(prober, level);
-  check.dead_band_backward = DeadBand(prober, -level);
-  FitPulse(prober, level, check);
-  Diagnose(prober.ports().inputs[0].name, check);
   return check;
 }
 
@@ -212,9 +230,19 @@ v1::Rig Corrected(v1::Rig rig, const BenchCheck& check) {
   for (v1::Wire& wire : *rig.mutable_wiring()) {
     if (std::ranges::count(check.reversed, wire.name()) > 0) wire.set_scale(-wire.scale());
   }
-  if (rig.has_homing() && check.dead_band_forward && check.dead_band_backward) {
-    rig.mutable_homing()->set_friction(
-        std::round(500 * (*check.dead_band_forward + *check.dead_band_backward)) / 1000);
+  for (const BenchCheck::Axis& axis : check.axes) {
+    if (!check.problems.empty() || !axis.dead_band_forward || !axis.dead_band_backward) continue;
+    const double friction = ThreeFigures((*axis.dead_band_forward + *axis.dead_band_backward) / 2);
+    const auto given = std::ranges::find(*rig.mutable_axes(), axis.name, &v1::Axis::name);
+    if (given != rig.mutable_axes()->end()) {
+      given->set_friction(friction);
+    } else if (rig.has_homing() && check.axes.size() == 1) {
+      rig.mutable_homing()->set_friction(friction);
+    } else {
+      v1::Axis& added = *rig.add_axes();
+      added.set_name(axis.name);
+      added.set_friction(friction);
+    }
   }
   return rig;
 }

@@ -4,12 +4,12 @@
 #include <string>
 #include <vector>
 
-#include "client/connection.h"
+#include "lab/rig/rig_access.h"
 #include "rigloop/v1/rig.pb.h"
 
 namespace rigloop {
 
-/// What a few small moves of a rig's first input showed, beside its model.
+/// What a few small moves of each axis of a rig showed, beside its model.
 struct BenchCheck {
   struct Output {
     std::string name;
@@ -18,19 +18,25 @@ struct BenchCheck {
     bool responds = false;
     double gain = 0;  // Its early response over the model's. Negative if it is reversed.
   };
+  struct Axis {
+    std::string name;
+    std::optional<double> dead_band_forward, dead_band_backward, delay_s;
+  };
 
   std::vector<Output> outputs;
-  std::optional<double> dead_band_forward, dead_band_backward, delay_s;
+  std::vector<Axis> axes;
   std::vector<std::string> problems;  // Each a sentence.
   /// The channels whose `scale` should change sign.
   std::vector<std::string> reversed;
 };
 
-/// Moves the rig with at most `level` of its first input.
-/// @throws ServerError or std::runtime_error if the rig is taken or trips.
-BenchCheck CheckBench(const Connection& connection, const std::string& rig, double level);
+/// Moves each axis with at most `level` of its input. It stops at the first that shows a problem.
+/// @throws InputError on `--level` if the rig would not allow it.
+/// @throws ServerError or std::runtime_error if the rig is taken, or trips for other reasons than
+///         its sensors.
+BenchCheck CheckBench(RigAccess& rig, std::optional<double> level);
 
-/// `rig` with the signs, and the homing's friction, that the check found.
+/// `rig` with the signs, and the friction, that the check could measure.
 v1::Rig Corrected(v1::Rig rig, const BenchCheck& check);
 
 }  // namespace rigloop

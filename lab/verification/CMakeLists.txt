@@ -1,3 +1,3 @@
 rigloop_library(verification
   PUBLIC rigloop::compile rigloop::control rigloop::reports
-  PRIVATE rigloop::server)
+  PRIVATE rigloop::loop)

@@ -34,10 +34,7 @@ LockstepPlant LoopUnderTest::Start(const Plant& plant, const Case& which,
     if (!which.from.empty()) steps.back().from = Range{which.from[j], which.from[j]};
   }
   program_.task().SetEpisode(std::move(steps), ticks);
-  LockstepPlant loop(plant, program_);
-  loop.Reset(TrialSeed(0));
-  loop.signals()[program_.controller().authority()] = authority_;
-  return loop;
+  return {plant, program_, TrialSeed(0), authority_};
 }
 
 void LoopUnderTest::Step(LockstepPlant& loop) const {
@@ -66,8 +63,7 @@ Matrix LoopUnderTest::Play(const Case& which) {
   Matrix frames(plant.ports.output_count() + plant.ports.input_count(), schedule.total() + 1);
   Eigen::Index tick = 0;
   Start(plant, which, schedule.total()).Run(actor_.get(), authority_, {}, [&](Signals signals) {
-    frames.col(tick++) << program_.task().exact_outputs().In(signals),
-        program_.frame().applied.In(signals);
+    frames.col(tick++) << program_.frame().exact.In(signals), program_.frame().applied.In(signals);
   });
   return frames.leftCols(tick);
 }

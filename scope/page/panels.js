@@ -78,6 +78,7 @@ export function showStatus({ problem, rig, control }) {
   const unsafe = rig.safeWriteFailed ? "THE SAFE OUTPUT FAILED. USE THE PHYSICAL STOP. " : "";
   const saved = rig.tripFile ? ` The frames before it: ${rig.tripFile}` : "";
   say("fault", rig.fault ? `${unsafe}Tripped: ${rig.fault}.${saved}` : "");
+  say("zero", rig.zeroKnown === false ? "The zero is not known. Tell it with `rigloop zero`." : "");
   byId("clear").hidden = !control;
   showFacts(rig);
   showTunable(rig, control);

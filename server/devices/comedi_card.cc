@@ -4,8 +4,7 @@
 #include <set>
 
 #include "core/shared_library.h"
-#include "server/devices/device.h"
-#include "server/devices/wiring.h"
+#include "server/devices/card.h"
 
 namespace rigloop {
 namespace {
@@ -41,13 +40,12 @@ struct ComediApi {
   decltype(&comedi_errno) error = library["comedi_errno"];
 };
 
-class ComediCard final : public Device {
+class ComediCard final : public Card {
  public:
   explicit ComediCard(const RigConfig& config)
-      : config_(config),
+      : Card(config),
         settings_(config.settings.comedi()),
         api_{LoadDriver({settings_.library()}, "comedi")},
-        wiring_(config),
         multiplexed_(std::ranges::count(config.output_wires, v1::Wire::ANALOG, &v1::Wire::kind) >
                      1) {}
 
@@ -62,61 +60,61 @@ class ComediCard final : public Device {
       sensors_.push_back(
           Claim(wire, wire.kind() == v1::Wire::ENCODER ? COMEDI_SUBD_COUNTER : COMEDI_SUBD_AI));
     }
-    if (!config_.settings.enable().empty()) ClaimEnables();
+    std::vector<int> lines(config_.settings.enable().begin(), config_.settings.enable().end());
+    if (settings_.has_heartbeat()) lines.push_back(settings_.heartbeat());
+    if (!lines.empty()) ClaimEnables();
     actuators_ = actuators;  // Nothing is written until every subdevice is ours.
-    Require(Write(config_.safe_inputs, false) ? -1 : 0, "write to");
-    for (const int line : config_.settings.enable()) {
+    Require(Write(config_.safe_inputs, Amplifier::kOff).ok() ? 0 : -1, "write to");
+    for (const int line : lines) {
       if (api_.get_subdevice_type(card_, enable_subdevice_) != COMEDI_SUBD_DIO) break;
       Require(api_.dio_config(card_, enable_subdevice_, line, COMEDI_OUTPUT),
               "set a digital direction of");
     }
     for (int i = 0; i < std::ssize(sensors_); ++i) {
       const v1::Wire& wire = config_.output_wires[i];
-      if (wire.kind() == v1::Wire::ENCODER) wiring_.SetModulus(i, sensors_[i].maxdata + 1.0);
+      if (wire.kind() == v1::Wire::ENCODER) SetModulus(i, sensors_[i].maxdata + 1.0);
       if (!wire.pins().empty()) StartNiCounter(sensors_[i].subdevice, wire);
     }
-    wiring_.Zero([&](std::span<double> raw) { Require(ReadRaw(raw) ? -1 : 0, "read"); });
+    std::vector<double> raw(sensors_.size());
+    Require(ReadRaw(raw).ok() ? 0 : -1, "read");
+    RecallZero(raw);
   }
 
   ~ComediCard() override {
     if (card_ == nullptr) return;
-    if (!actuators_.empty()) Write(config_.safe_inputs, false);
+    if (!actuators_.empty()) std::ignore = ComediCard::Write(config_.safe_inputs, Amplifier::kOff);
     api_.close(card_);
   }
 
-  Trip Read(int64_t /*ticks*/, std::span<double> measured, std::span<double> exact) override {
-    if (const Trip failure = ReadRaw(measured)) return failure;
-    const Trip trip = wiring_.ToOutputs(measured);
-    std::ranges::copy(measured, exact.begin());
-    return trip;
+  DeviceStatus Write(std::span<const double> inputs, Amplifier amplifier) override {
+    DeviceStatus status;
+    for (int i = 0; i < std::ssize(actuators_); ++i) {
+      Line& line = actuators_[i];
+      const lsampl_t code = api_.from_phys(ToVolts(i, inputs[i]), &line.volts, line.maxdata);
+      const int written =
+          api_.data_write(card_, line.subdevice, line.channel, line.range, line.reference, code);
+      if (written < 0) status = Failure(-1, "cannot write to the card");
+    }
+    if (const bool enabled = amplifier == Amplifier::kOn && status.ok(); enabled != enabled_) {
+      bool switched = true;
+      for (const int line : config_.settings.enable()) switched &= WriteLine(line, enabled);
+      enabled_ =
+          enabled || !switched;  // A line may be high, so the next safe write lowers them all.
+      if (!switched && status.ok()) status = Failure(-1, "cannot switch the amplifier");
+    }
+    if (!status.ok() || !settings_.has_heartbeat()) return status;
+    beat_ = !beat_;
+    return WriteLine(settings_.heartbeat(), beat_) ? status
+                                                   : Failure(-1, "cannot feed the watchdog");
   }
 
-  Trip Write(std::span<const double> inputs, bool enabled) override {
-    Trip trip;
-    for (int i = 0; i < std::ssize(actuators_); ++i) {
-      const Line& line = actuators_[i];
-      const lsampl_t code =
-          api_.from_phys(wiring_.ToVolts(i, inputs[i]), &actuators_[i].volts, line.maxdata);
-      if (api_.data_write(card_, line.subdevice, line.channel, line.range, line.reference, code) <
-          0) {
-        trip = Failure(-1, "cannot write to the card");
-      }
-    }
-    enabled = enabled && !trip;
-    if (enabled == enabled_) return trip;
-    bool switched = true;
-    for (const int line : config_.settings.enable())
-      switched &= api_.dio_write(card_, enable_subdevice_, line, enabled ? 1 : 0) >= 0;
-    enabled_ = enabled || !switched;  // A line may be high, so the next safe write lowers them all.
-    return switched ? trip : Failure(-1, "cannot switch the amplifier");
-  }
+  Capabilities capabilities() const override { return {.watchdog = settings_.has_heartbeat()}; }
 
   std::string Describe() const override {
     return fmt::format("{}Comedi card '{}'", settings_.library() == "emulator" ? "emulated " : "",
                        settings_.path());
   }
   std::string Explain(int code) const override { return api_.strerror(code); }
-  std::vector<double> Tares() const override { return wiring_.tares(); }
 
  private:
   /// A plain read does not wait after a change of channel, so it holds some of the one before.
@@ -128,8 +126,12 @@ class ComediCard final : public Device {
     comedi_range volts{};
   };
 
-  Trip Failure(int output, const char* what) const {
-    return {Fault::kDevice, output, static_cast<double>(api_.error()), what};
+  DeviceStatus Failure(int output, const char* what) const {
+    return {.failure = what, .code = api_.error(), .output = output};
+  }
+
+  bool WriteLine(int line, bool high) {
+    return api_.dio_write(card_, enable_subdevice_, line, high ? 1 : 0) >= 0;
   }
 
   void Require(int result, std::string_view verb) const {
@@ -181,9 +183,12 @@ class ComediCard final : public Device {
     const auto require = [&](int result) {
       Require(result, fmt::format("set up the counter of {} on", wire.name()));
     };
+    // It starts again from the count that it has, so that the zero carries over.
+    lsampl_t count = 0;
+    require(api_.data_read(card_, subdevice, 0, 0, 0, &count));
     require(api_.reset(card_, subdevice));
     for (const unsigned index : {0, 1, 2})
-      require(api_.data_write(card_, subdevice, index, 0, 0, 0));
+      require(api_.data_write(card_, subdevice, index, 0, 0, count));
     for (const unsigned gate : {0, 1})
       require(api_.set_gate_source(card_, subdevice, 0, gate, NI_GPCT_DISABLED_GATE_SELECT));
     // These fail on 660x cards, whose pins are fixed.
@@ -199,7 +204,7 @@ class ComediCard final : public Device {
     require(api_.arm(card_, subdevice, NI_GPCT_ARM_IMMEDIATE));
   }
 
-  Trip ReadRaw(std::span<double> raw) {
+  DeviceStatus ReadRaw(std::span<double> raw) override {
     for (int i = 0; i < std::ssize(sensors_); ++i) {
       Line& line = sensors_[i];
       lsampl_t code = 0;
@@ -211,21 +216,20 @@ class ComediCard final : public Device {
               : api_.data_read(card_, line.subdevice, line.channel, line.range, line.reference,
                                &code);
       if (result < 0) return Failure(i, "cannot read the card");
-      // At either rail this is NaN, which the wiring reports.
+      // At either rail this is NaN, which Card::Read reports.
       raw[i] = analog ? api_.to_phys(code, &line.volts, line.maxdata) : code;
     }
     return {};
   }
 
-  const RigConfig& config_;
   const v1::ComediCard& settings_;
   ComediApi api_;
-  Wiring wiring_;
   bool multiplexed_;
   comedi_t* card_ = nullptr;
   std::set<unsigned> locked_;
   std::vector<Line> actuators_, sensors_;
   unsigned enable_subdevice_ = 0;
+  bool beat_ = false;
   bool enabled_ = true;  // As far as is known, so that the first write lowers the lines.
 };
 

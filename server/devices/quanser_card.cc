@@ -4,10 +4,8 @@
 #include <thread>
 #include <utility>
 
-#include "core/error.h"
-#include "server/devices/device.h"
+#include "server/devices/card.h"
 #include "server/devices/quanser_api.h"
-#include "server/devices/wiring.h"
 
 namespace rigloop {
 namespace {
@@ -43,13 +41,12 @@ struct ChannelList {
   std::vector<uint32_t> numbers;
 };
 
-class QuanserCard final : public Device {
+class QuanserCard final : public Card {
  public:
   explicit QuanserCard(const RigConfig& config)
-      : config_(config),
+      : Card(config),
         settings_(config.settings.quanser()),
         api_{LoadDriver(HilFiles(settings_), "hil")},
-        wiring_(config),
         enables_{{config.settings.enable().begin(), config.settings.enable().end()}},
         fault_lines_{{settings_.fault_lines().begin(), settings_.fault_lines().end()}} {
     for (const v1::Wire& wire : config.input_wires)
@@ -83,17 +80,17 @@ class QuanserCard final : public Device {
     }
     Prefer(api_.clear_watchdog(card_), "clear the watchdog of");
     Configure();
-    wiring_.Zero([&](std::span<double> raw) {
-      Require(ReadNow(), "read");
-      Gather(raw);
-    });
+    Require(ReadNow(), "read");
+    std::vector<double> raw(config_.output_wires.size());
+    Gather(raw);
+    RecallZero(raw);
     if (config_.settings.clock().card()) StartClock();
-    StartWatchdog();
+    PrepareWatchdog();
   }
 
   ~QuanserCard() override {
     if (card_ == nullptr) return;
-    const bool safe = !Write(config_.safe_inputs, false);
+    const bool safe = WriteSafe().ok();
     if (task_ != nullptr) {
       api_.stop_task(task_);
       api_.delete_task(task_);
@@ -112,55 +109,48 @@ class QuanserCard final : public Device {
     return Wake{1 + std::max(overflows - std::exchange(overflows_, overflows), 0)};
   }
 
-  Trip Read(int64_t /*ticks*/, std::span<double> measured, std::span<double> exact) override {
-    if (watchdog_) {
-      const int result = api_.reload_watchdog(card_);
-      if (result <= 0)
-        return Failure(result,
-                       result == 0 ? "the card's watchdog expired" : "cannot reload the watchdog");
-    }
-    const int result = task_ != nullptr ? sample_result_ : ReadNow();
-    if (result < 0 || (task_ != nullptr && result == 0))
-      return Failure(result, "cannot read the card");
-    Gather(measured);
-    const Trip trip = wiring_.ToOutputs(measured);
-    std::ranges::copy(measured, exact.begin());
-    if (enabled_ && std::ranges::any_of(faults_, [](char level) { return level != 0; })) {
-      return Failure(0, "the amplifier reports a fault or a stall");
-    }
-    return trip;
-  }
-
-  Trip Write(std::span<const double> inputs, bool enabled) override {
-    for (int i = 0; i < std::ssize(inputs); ++i) volts_out_[i] = wiring_.ToVolts(i, inputs[i]);
-    const int analog =
-        api_.write_analog(card_, analog_outputs_.data(), analog_outputs_.size(), volts_out_.data());
-    if (analog < 0) enabled = false;
-    if (enabled != enabled_ && enables_.size() > 0) {
-      std::ranges::fill(levels_, enabled ? 1 : 0);
-      const int digital =
-          api_.write_digital(card_, enables_.data(), enables_.size(), levels_.data());
-      if (digital < 0) {
-        enabled_ = true;  // A line may be high, so the next safe write lowers them all.
-        return Failure(digital, "cannot switch the amplifier");
+  DeviceStatus Write(std::span<const double> inputs, Amplifier amplifier) override {
+    const DeviceStatus status = WriteOutputs(inputs, amplifier == Amplifier::kOn);
+    if (!watchdog_) return status;
+    if (!status.ok()) {
+      // The watchdog is then all that can stop the motor, so it is asked to act at once.
+      if (amplifier == Amplifier::kOff && !std::exchange(hurried_, true)) {
+        api_.start_watchdog(card_, config_.ports().sample_time_s);
       }
+      return status;
     }
-    enabled_ = enabled;
-    return analog < 0 ? Failure(analog, "cannot write to the card") : Trip{};
+    // The server may take longer than the watchdog's time to come to its first tick.
+    if (!std::exchange(watching_, true)) {
+      const int started = api_.start_watchdog(card_, settings_.watchdog());
+      if (started < 0) return {"cannot start the watchdog", started};
+    }
+    const int result = api_.reload_watchdog(card_);
+    if (result == 0) return {.failure = "the card's watchdog expired"};
+    // An output that is known to be safe has no need of it.
+    if (result < 0 && amplifier == Amplifier::kOn) return {"cannot reload the watchdog", result};
+    return {};
   }
 
-  Trip Recover() override {
+  DeviceStatus Recover() override {
     if (watchdog_) {
-      // Clearing may restore the outputs from before the expiry, so safe ones follow at once.
+      // The safe outputs follow at once, since clearing may restore those from before the expiry.
+      // So does a new start, since until then nothing guards them.
       api_.stop_watchdog(card_);
-      if (const int result = api_.clear_watchdog(card_); result < 0)
-        return Failure(result, "cannot clear the watchdog");
+      const int cleared = api_.clear_watchdog(card_);
+      enabled_ = true;
+      const DeviceStatus written = WriteSafe();
+      hurried_ = !written.ok();
+      watching_ = true;
+      const int started = api_.start_watchdog(
+          card_, hurried_ ? config_.ports().sample_time_s : settings_.watchdog());
+      if (cleared < 0) return {"cannot clear the watchdog", cleared};
+      return started < 0 ? DeviceStatus{"cannot start the watchdog", started} : written;
     }
     enabled_ = true;
-    const Trip failure = Write(config_.safe_inputs, false);
-    const int result = watchdog_ ? api_.start_watchdog(card_, settings_.watchdog()) : 0;
-    return result < 0 ? Failure(result, "cannot start the watchdog") : failure;
+    return WriteSafe();
   }
+
+  Capabilities capabilities() const override { return {.watchdog = watchdog_, .own_clock = true}; }
 
   std::string Describe() const override {
     return fmt::format("{}Quanser {} '{}'", settings_.library() == "emulator" ? "emulated " : "",
@@ -179,12 +169,34 @@ class QuanserCard final : public Device {
     return fmt::format("HIL error {}: {}", code, text.data());
   }
 
-  std::vector<double> Tares() const override { return wiring_.tares(); }
-
  private:
-  static Trip Failure(int code, const char* what) {
-    return {Fault::kDevice, -1, static_cast<double>(code), what};
+  DeviceStatus ReadRaw(std::span<double> raw) override {
+    const int result = task_ != nullptr ? sample_result_ : ReadNow();
+    if (result < 0 || (task_ != nullptr && result == 0)) return {"cannot read the card", result};
+    Gather(raw);
+    if (enabled_ && std::ranges::any_of(faults_, [](char level) { return level != 0; })) {
+      return {.failure = "the amplifier reports a fault or a stall"};
+    }
+    return {};
   }
+
+  DeviceStatus WriteOutputs(std::span<const double> inputs, bool enabled) {
+    for (int i = 0; i < std::ssize(inputs); ++i) volts_out_[i] = ToVolts(i, inputs[i]);
+    const int analog =
+        api_.write_analog(card_, analog_outputs_.data(), analog_outputs_.size(), volts_out_.data());
+    if (analog < 0) enabled = false;
+    int digital = 0;
+    if (enabled != enabled_ && enables_.size() > 0) {
+      std::ranges::fill(levels_, enabled ? 1 : 0);
+      digital = api_.write_digital(card_, enables_.data(), enables_.size(), levels_.data());
+    }
+    enabled_ =
+        enabled || digital < 0;  // A line may be high, so the next safe write lowers them all.
+    if (analog < 0) return {"cannot write to the card", analog};
+    return digital < 0 ? DeviceStatus{"cannot switch the amplifier", digital} : DeviceStatus{};
+  }
+
+  DeviceStatus WriteSafe() { return WriteOutputs(config_.safe_inputs, false); }
 
   void Require(int result, const char* verb) const {
     if (result < 0)
@@ -208,14 +220,14 @@ class QuanserCard final : public Device {
     };
     set_ranges(api_.set_input_ranges, config_.output_wires);
     set_ranges(api_.set_output_ranges, config_.input_wires);
-    Require(static_cast<int>(Write(config_.safe_inputs, false).value), "write to");
+    Require(WriteSafe().code, "write to");
     if (enables_.size() + fault_lines_.size() > 0) {
       Prefer(api_.set_directions(card_, fault_lines_.data(), fault_lines_.size(), enables_.data(),
                                  enables_.size()),
              "set the digital directions of");
     }
     enabled_ = true;  // As far as is known, so that the lines are written.
-    Require(static_cast<int>(Write(config_.safe_inputs, false).value), "write to");
+    Require(WriteSafe().code, "write to");
     const std::vector<int> modes(encoders_.size(), QuanserApi::kQuadrature4x);
     if (!modes.empty())
       Prefer(api_.set_quadrature(card_, encoders_.data(), encoders_.size(), modes.data()),
@@ -233,12 +245,12 @@ class QuanserCard final : public Device {
     Require(api_.set_overflow_mode(task_, virtual_plant ? QuanserApi::kOverflowSynchronise
                                                         : QuanserApi::kOverflowOverwrite),
             "set the overflow mode of");
-    Require(api_.start_task(task_, QuanserApi::kHardwareClock0, 1 / config_.ports.sample_time_s,
+    Require(api_.start_task(task_, QuanserApi::kHardwareClock0, 1 / config_.ports().sample_time_s,
                             QuanserApi::kEndless),
             "start the clock of");
   }
 
-  void StartWatchdog() {
+  void PrepareWatchdog() {
     const std::vector<int> low(enables_.size(), QuanserApi::kDigitalLow);
     int result = api_.set_analog_expiry(card_, analog_outputs_.data(), analog_outputs_.size(),
                                         volts_out_.data());
@@ -247,12 +259,8 @@ class QuanserCard final : public Device {
       api_.set_digital_expiry(card_, enables_.data(), enables_.size(), low.data());
     if (result >= 0) result = api_.start_watchdog(card_, settings_.watchdog());
     watchdog_ = result >= 0;
-    if (watchdog_ || config_.safety().no_watchdog()) return;
-    Refuse("safety.no_watchdog",
-           "the {} has no watchdog that makes its output safe ({}), so it stays driven if the "
-           "server is "
-           "killed or frozen; set this to true to accept that",
-           Describe(), Explain(result));
+    // One that cannot be stopped runs from now on.
+    watching_ = watchdog_ && api_.stop_watchdog(card_) < 0;
   }
 
   int ReadNow() {
@@ -268,10 +276,8 @@ class QuanserCard final : public Device {
       raw[i] = config_.output_wires[i].kind() == v1::Wire::ENCODER ? *counts++ : *volts++;
   }
 
-  const RigConfig& config_;
   const v1::QuanserCard& settings_;
   QuanserApi api_;
-  Wiring wiring_;
   ChannelList analog_outputs_, analog_inputs_, encoders_, enables_, fault_lines_;
   std::vector<double> volts_out_, volts_in_;
   std::vector<int32_t> counts_;
@@ -281,6 +287,8 @@ class QuanserCard final : public Device {
   int sample_result_ = 0;
   int overflows_ = 0;
   bool watchdog_ = false;
+  bool watching_ = false;  // It has been started.
+  bool hurried_ = false;
   bool enabled_ = false;
 };
 

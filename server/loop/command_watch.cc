@@ -24,7 +24,7 @@ std::optional<int> CommandWatch::Accept(int64_t frame_tick, int64_t now) {
   return std::nullopt;
 }
 
-Trip CommandWatch::Judge(int64_t now) {
+std::optional<Trip> CommandWatch::Judge(int64_t now) {
   for (; !awaited_.empty() && awaited_.front().tick + delay_ticks_ <= now; awaited_.pop_front()) {
     const bool answered = awaited_.front().answered;
     ++counts_.due;
@@ -33,15 +33,17 @@ Trip CommandWatch::Judge(int64_t now) {
     missed_in_a_row_ = answered ? 0 : missed_in_a_row_ + 1;
     (missed_ <<= 1)[0] = !answered;
   }
-  if (missed_in_a_row_ >= safety_.trip_commands())
-    return {Fault::kCommandsMissing, -1, static_cast<double>(missed_in_a_row_)};
-  if (on_time_rate() < safety_.least_on_time() - 1e-9)
-    return {Fault::kCommandsLate, -1, on_time_rate()};
-  return {};
+  if (missed_in_a_row_ >= allowed_.trip) {
+    return Trip{.fault = Fault::kCommandsMissing, .value = static_cast<double>(missed_in_a_row_)};
+  }
+  if (on_time_rate() < allowed_.least_on_time - 1e-9) {
+    return Trip{.fault = Fault::kCommandsLate, .value = on_time_rate()};
+  }
+  return std::nullopt;
 }
 
 CommandWatch::Hold CommandWatch::hold() const {
-  if (!any_due_on_time_ || missed_in_a_row_ > safety_.hold_commands()) return Hold::kSafe;
+  if (!any_due_on_time_ || missed_in_a_row_ > allowed_.hold) return Hold::kSafe;
   return missed_in_a_row_ > 0 ? Hold::kRepeating : Hold::kFresh;
 }
 

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "core/limits.h"
-#include "rigloop/v1/rig.pb.h"
 #include "server/loop/fault.h"
+#include "server/loop/rig_description.h"
 
 namespace rigloop {
 
@@ -24,8 +24,8 @@ class CommandWatch {
     int64_t late = 0;
   };
 
-  explicit CommandWatch(const v1::Safety& safety)
-      : safety_(safety), awaited_(limits::kDelayTicks + 2) {}
+  explicit CommandWatch(const RigDescription::Commands& allowed)
+      : allowed_(allowed), awaited_(limits::kDelayTicks + 2) {}
 
   void Start(int64_t delay_ticks);
   /// Forgets the frames that wait for an answer, so that any command is late.
@@ -34,7 +34,7 @@ class CommandWatch {
   /// Returns how many decisions ago the frame was, or nothing if the command is late or repeated.
   std::optional<int> Accept(int64_t frame_tick, int64_t now);
   /// Judges the commands that are due by `now`.
-  Trip Judge(int64_t now);
+  std::optional<Trip> Judge(int64_t now);
 
   Hold hold() const;
   /// Over the last 100 commands.
@@ -49,7 +49,7 @@ class CommandWatch {
     bool answered = false;
   };
 
-  const v1::Safety& safety_;
+  RigDescription::Commands allowed_;
   boost::circular_buffer<Awaited> awaited_;
   int64_t delay_ticks_ = 0;
   int64_t latest_answered_ = 0;

@@ -1,33 +1,54 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
-#include "server/loop/rig_config.h"
+#include "server/loop/supervised_rig.h"
 
 namespace rigloop {
 
-/// Brings the tracked output to a target at reduced input, and waits for everything to rest.
-/// It never changes what a sensor calls zero. Tick thread only.
+/// Brings each axis to its target at reduced input, and waits for everything to rest. It never
+/// changes what a sensor calls zero. Tick thread only; never allocates.
 class Homing {
  public:
-  explicit Homing(const RigConfig& config)
-      : config_(config), anchors_(config.ports.outputs.size()) {}
+  explicit Homing(const SupervisedRig& rig);
 
-  void Start(double target);
-  /// Call once a tick. Returns the output that keeps the rig from being home, or -1 once it is.
-  int Observe(std::span<const double> outputs);
-  bool timed_out() const { return ticks_ > config_.Ticks(config_.settings.homing().timeout()); }
+  /// With no `targets` it drives nothing, and only waits for rest.
+  void Start(std::span<const double> targets);
+  /// Returns an output that keeps the rig from being home, if there is one.
+  std::optional<int> Observe(const Vector& outputs, Ticks elapsed);
+  /// A swing that is still dying away is waited for, however long it takes.
+  bool timed_out() const { return timed_out_; }
 
-  /// The inputs that pull the tracked output towards the target.
-  void Command(double position, double rate, std::span<double> inputs) const;
+  bool drives() const { return drives_; }
+  void Command(const Vector& outputs, const Vector& rates, Vector& inputs);
 
  private:
-  const RigConfig& config_;
-  std::vector<double> anchors_;  // The outputs when the present rest began.
-  double target_ = 0;
-  int64_t ticks_ = 0;
-  int64_t rest_ticks_ = 0;
+  struct Swing {
+    Range span;         // Of the output, in the present half of the timeout.
+    double before = 0;  // The width of that in the previous half.
+  };
+  struct Approach {
+    bool seeking = true;  // From when it leaves the tolerance until it is well inside.
+    double boost = 0;     // Grows while the axis is stuck short of its target.
+    double stuck_at = 0;
+  };
+
+  bool IsAtRest(int output, double value) const;
+  void JudgeProgress(const Vector& outputs);
+  double Drive(int axis, double position, double rate);
+
+  const SupervisedRig& rig_;
+  std::vector<double> targets_;
+  std::vector<Approach> approaches_;
+  std::vector<Swing> swings_;
+  Vector anchors_;  // The outputs when the present rest began.
+  bool drives_ = false;
+  bool timed_out_ = false;
+  Ticks ticks_ = 0;
+  Ticks rest_ticks_ = 0;
+  int halves_ = 0;  // Of the timeout, that have passed.
   int restless_ = 0;
 };
 

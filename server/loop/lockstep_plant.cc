@@ -1,54 +1,84 @@
 #include "server/loop/lockstep_plant.h"
 
+#include "server/loop/trip_report.h"
+
 namespace rigloop {
 
-LockstepPlant::LockstepPlant(const Plant& plant, const Program& program)
-    : program_(&program), plant_(plant), signals_(program.table().size()) {}
+LockstepPlant::LockstepPlant(const Plant& plant, const Program& program, const SupervisedRig* rig)
+    : program_(program),
+      rig_(rig),
+      device_(plant),
+      supervisor_(rig == nullptr ? nullptr : std::make_unique<Supervisor>(*rig, device_)),
+      signals_(program.table().size()),
+      loop_(device_, supervisor_.get(), program.frame(), signals_) {}
 
 void LockstepPlant::Reset(uint64_t seed) {
   Random reference_random(seed, kReferenceStream);
   exploration_random_ = Random(seed, kExplorationStream);
-  const std::vector<double> rest = program_->Draw(signals_, reference_random);
-  plant_.Reset(seed, rest, program_->frame().applied.Span(signals_));
-  Read();
-  program_->Start(signals_);
-  program_->Sense(signals_);
+  device_.Reset(seed, program_.Draw(signals_, reference_random));
+  Begin({.learning = true}, false);
+}
+
+void LockstepPlant::Reset(const Start& start) {
+  std::ranges::copy(start.signals, signals_.begin());
+  device_.Reset(0, start.episode.home);
+  if (!start.state.empty()) {
+    std::ranges::copy(start.state, device_.plant().model().State().begin());
+    std::ignore = device_.Write(start.held, Amplifier::kOn);
+  }
+  Supervision episode = start.episode;
+  episode.home = {};  // It is there already.
+  Begin(episode, start.under_way);
+}
+
+void LockstepPlant::Begin(const Supervision& episode, bool under_way) {
+  std::ranges::copy(device_.held(), program_.frame().applied.Span(signals_).begin());
+  if (supervisor_) {
+    supervisor_->Clear();
+    supervisor_->Restart(device_.held());
+  }
+  if (under_way) {
+    loop_.Resume(program_);
+  } else {
+    loop_.Load(program_);
+  }
+  std::ignore = loop_.Read(1);
+  if (supervisor_) supervisor_->Begin(episode);
+  if (!under_way) loop_.Start();
+  loop_.Sense();
 }
 
 [[gnu::flatten]] void LockstepPlant::Step(std::span<const double> decision) {
-  program_->controller().Send(signals_, decision);
+  loop_.Send(decision);
   do {
-    Act();
-  } while (!Advance());
+    std::ignore = loop_.Act();
+  } while (!Tick());
 }
 
 void LockstepPlant::Run(const Actor* actor, double authority, const Exploration& exploration,
-                        const std::function<void(Signals)>& record) {
-  signals_[program_->controller().authority()] = authority;
-  for (bool deciding = true;; deciding = Advance()) {
-    const bool last = program_->ended(signals_);
-    if (deciding) program_->Decide(signals_, actor, exploration, exploration_random_);
-    Act();
+                        const std::function<void(Signals)>& record, Ticks most) {
+  signals_[program_.controller().authority()] = authority;
+  for (bool deciding = signals_[program_.frame().deciding] != 0;; deciding = Tick()) {
+    const bool last = program_.ended(signals_) || --most <= 0;
+    if (deciding) loop_.Decide(actor, exploration, exploration_random_);
+    std::ignore = loop_.Act();
     record(signals_);
     if (last) return;
   }
 }
 
-void LockstepPlant::Read() {
-  plant_.Read(program_->frame().outputs.Span(signals_),
-              program_->task().exact_outputs().Span(signals_));
+// A simulated device cannot fail.
+bool LockstepPlant::Tick() {
+  std::ignore = loop_.Read(1);
+  return loop_.Sense();
 }
 
-void LockstepPlant::Act() {
-  program_->Command(signals_);
-  program_->Act(signals_);
-}
-
-bool LockstepPlant::Advance() {
-  plant_.Step(program_->frame().applied.Span(signals_));
-  program_->Advance(signals_);
-  Read();
-  return program_->Sense(signals_);
+std::string LockstepPlant::DescribeEnding() {
+  if (!stopped_by_rig() || supervisor_->cause().fault == Fault::kDiverged) {
+    return program_.DescribeEnding(signals_);
+  }
+  return fmt::format("at {:g} s, {}", signals_[program_.frame().time],
+                     DescribeTrip(supervisor_->cause(), *rig_, device_));
 }
 
 }  // namespace rigloop

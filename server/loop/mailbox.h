@@ -8,8 +8,7 @@
 #include <vector>
 
 #include "runtime/program.h"
-#include "server/loop/fault.h"
-#include "server/loop/rig_frame.h"
+#include "server/loop/supervisor.h"
 
 namespace rigloop {
 
@@ -18,15 +17,36 @@ namespace rigloop {
 struct RigEpisode {
   int64_t number = 0;
   std::shared_ptr<const Program> program;
-  std::vector<double> signals;  // Drawn.
-  double home = 0;
+  std::vector<double> signals;  // As drawn, and once it has finished, as they ended.
+  std::vector<double> home;
   Exploration exploration;
   Random random;
   bool remote = false;
+  bool learning = false;
   bool bench_check = false;
   std::vector<double> excitation;
   bool started = false;  // Homing is over.
+  Trip cause;            // Why the supervisor cut it short, if it did.
+
+  Supervision supervision() const {
+    return {
+        .home = home, .excitation = excitation, .learning = learning, .bench_check = bench_check};
+  }
 };
+
+/// New values for references and parameters, by slot.
+using Tuning = std::vector<std::pair<int, double>>;
+
+inline void ApplyTuning(const Tuning& tuning, const Program& program, Signals signals) {
+  const SignalGroup references = program.frame().reference;
+  for (const auto& [slot, value] : tuning) {
+    if (slot >= references.first && slot < references.first + references.size) {
+      program.task().reference().Hold(signals, slot - references.first, value);
+    } else {
+      signals[slot] = value;
+    }
+  }
+}
 
 namespace order {
 
@@ -45,16 +65,20 @@ struct Command {
 };
 struct Tune {
   int64_t episode;
-  const std::vector<std::pair<int, double>>* values;  // By slot.
+  const Tuning* values;
   std::optional<Swap> actor;
 };
 struct Clear {
   int64_t trip;
 };
+struct Zero {
+  std::array<double, limits::kChannels> outputs;
+};
 
 }  // namespace order
 
-using Order = std::variant<order::Begin, order::Swap, order::Command, order::Tune, order::Clear>;
+using Order =
+    std::variant<order::Begin, order::Swap, order::Command, order::Tune, order::Clear, order::Zero>;
 
 /// All that the tick shares with other threads. Nothing here locks, and nothing is allocated or
 /// freed by the tick.
@@ -72,6 +96,7 @@ struct Mailbox {
   std::atomic<int64_t> finished = 0;
   std::atomic<RigState> state = RigState::kDisarmed;
   std::atomic<bool> safe_write_failed = false;
+  std::atomic<bool> zero_known = true;
   std::atomic<int64_t> trips = 0;
   Trip trip;  // Written before `trips` rises, and not again until that trip is cleared.
 };

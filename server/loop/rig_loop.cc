@@ -7,70 +7,54 @@
 #include "core/stopwatch.h"
 
 namespace rigloop {
-namespace {
 
-/// A limit that the controller broke terminates. Anything else was not its doing.
-Ending EndingOf(Fault fault) {
-  return fault == Fault::kOutputLimit || fault == Fault::kSaturated ? Ending::kFailure
-                                                                    : Ending::kInterrupted;
-}
-
-}  // namespace
-
-RigLoop::RigLoop(const RigConfig& config, const RigFrame& layout, Device& device, Mailbox& mailbox)
-    : config_(config),
-      layout_(layout),
+RigLoop::RigLoop(const SupervisedRig& rig, Device& device, Mailbox& mailbox)
+    : rig_(rig),
+      frame_(rig.frame),
       device_(device),
       mailbox_(mailbox),
-      supervisor_(config),
-      homing_(config),
-      commands_(config.safety()),
-      frame_(layout.table.size() + limits::kSignals),
-      wanted_(config.safe_inputs) {
-  std::ranges::copy(config.safe_inputs, layout.applied.Span(frame()).begin());
+      signals_(limits::kSignals),
+      safe_inputs_(rig.description.SafeInputs()),
+      supervisor_(rig, device),
+      loop_(device, &supervisor_, frame_.loop, signals_),
+      commands_(rig.description.commands) {
+  std::ranges::copy(safe_inputs_, frame_.loop.applied.Span(signals_).begin());
+  PublishState();
 }
 
 void RigLoop::Tick(const Wake& wake) {
   const Stopwatch busy;
-  tick_ += wake.ticks;
-  limit_bits_ = 0;
-  frame_[layout_.held] = 0;
-  frame_[layout_.lost] = static_cast<double>(wake.ticks - 1);
-  frame_[layout_.lateness] = wake.lateness_us;
-  std::ranges::copy(config_.safe_inputs, layout_.command.Span(frame()).begin());
-
-  Measure(wake);
+  tick_ += wake.elapsed;
+  TakeStop();  // First, since a read may take long or never return.
+  const bool measured = loop_.Read(wake.elapsed).ok();
   TakeOrders();
-  const int64_t lost_ticks = in_episode() ? wake.ticks - 1 : 0;
-  if (state_ == RigState::kHoming) Home();
-  if (in_episode()) RunEpisode(lost_ticks);
-  Write();
-  frame_[layout_.busy] = 1e6 * busy.seconds();
-  Publish();
+  if (remote() && supervisor_.state() == RigState::kArmed) {
+    if (const std::optional<Trip> trip = commands_.Judge(tick_)) supervisor_.Raise(*trip);
+  }
+  if (loop_.Sense()) Decide();
+  const bool waits_for_commands = remote() && supervisor_.state() == RigState::kArmed;
+  const auto hold = waits_for_commands ? commands_.hold() : CommandWatch::Hold::kFresh;
+  signals_[frame_.held] = static_cast<double>(hold);
+  input_known_ = loop_.Act(hold == CommandWatch::Hold::kSafe).ok();
+  signals_[frame_.busy] = 1e6 * busy.seconds();
+  Publish(wake, measured);
 }
 
-void RigLoop::Measure(const Wake& wake) {
-  const std::span<double> outputs = layout_.outputs.Span(frame());
-  if (moving() && wake.ticks > config_.safety().trip_ticks()) {
-    Raise({Fault::kOverrun, -1, static_cast<double>(wake.ticks - 1)});
-  }
-  Trip failure = device_.Read(wake.ticks, outputs, layout_.exact.Span(frame()));
-  for (int i = 0; i < std::ssize(outputs) && !failure; ++i) {
-    if (!std::isfinite(outputs[i]))
-      failure = {Fault::kDevice, i, 0, "the measurement is not a number"};
-  }
-  if (failure) {
-    std::ranges::fill(outputs, NAN);  // The previous sample must not pass for a new one.
-    return Raise(failure);
-  }
-  supervisor_.Observe(outputs, layout_.applied.Span(frame()),
-                      tick_ - std::exchange(measured_tick_, tick_));
-  if (state_ == RigState::kHoming) Raise(supervisor_.Review(Supervisor::Mode::kHoming));
-  if (state_ == RigState::kArmed) {
-    Raise(supervisor_.Review(episode_->bench_check ? Supervisor::Mode::kBenchCheck
-                                                   : Supervisor::Mode::kArmed));
-  }
+void RigLoop::BetweenTicks() {
+  const bool was_driving = supervisor_.driving();
+  TakeOrders();
+  if (was_driving && !supervisor_.driving()) WriteSafe();
+  PublishState();
 }
+
+void RigLoop::TakeStop() {
+  const Fault requested = mailbox_.trip_request.exchange(Fault::kNone);
+  if (requested == Fault::kNone) return;
+  supervisor_.Raise({requested});
+  WriteSafe();
+}
+
+void RigLoop::WriteSafe() { input_known_ = device_.Write(safe_inputs_, Amplifier::kOff).ok(); }
 
 void RigLoop::TakeOrders() {
   // No more than are there now, so that a flood cannot hold the tick.
@@ -79,209 +63,129 @@ void RigLoop::TakeOrders() {
     mailbox_.orders.pop();
     ++orders_done_;
   }
-  Raise({mailbox_.trip_request.exchange(Fault::kNone)});
-  if (!moving()) return;
-  const bool expired = tick_ - mailbox_.lease_renewed >= config_.Ticks(config_.safety().lease());
-  if (expired || mailbox_.end_request >= episode_->number) state_ = RigState::kDisarmed;
+  TakeStop();  // Again, so that no order can undo a stop that came after it.
+  if (episode_ == nullptr) return;
+  const bool expired = tick_ - mailbox_.lease_renewed >= rig_.description.lease;
+  if (expired || mailbox_.end_request >= episode_->number) supervisor_.End();
 }
 
 void RigLoop::Take(const order::Begin& begin) {
   episode_ = begin.episode;
   Take(begin.actor);
-  if (state_ == RigState::kTripped) return;
-  state_ = RigState::kHoming;
-  homing_.Start(episode_->home);
-  Raise(supervisor_.Arm());
+  const auto own = frame_.table.size();
+  std::copy(episode_->signals.begin() + own, episode_->signals.end(), signals_.begin() + own);
+  signals_[episode_->program->controller().authority()] = actor_.authority;
+  loop_.Load(*episode_->program);
+  commands_.Start(episode_->program->controller().delay_ticks());
+  supervisor_.Begin(episode_->supervision());
 }
 
-void RigLoop::Take(const order::Swap& swap) { actor_ = swap; }
+void RigLoop::Take(const order::Swap& swap) {
+  actor_ = swap;
+  if (episode_ != nullptr) signals_[episode_->program->controller().authority()] = swap.authority;
+}
 
 void RigLoop::Take(const order::Command& command) {
   const std::optional<int> age = commands_.Accept(command.frame_tick, tick_);
   if (!age) return;
-  episode_->program->controller().Amend(episode_->signals, *age, command.decisions);
+  episode_->program->controller().Amend(signals_, *age, command.decisions);
   mailbox_.lease_renewed = tick_;
 }
 
 void RigLoop::Take(const order::Tune& tune) {
-  if (!in_episode() || episode_->number != tune.episode) return;
-  const Program& program = *episode_->program;
-  for (const auto& [slot, value] : *tune.values) {
-    if (slot == program.frame().reference.first) {
-      program.task().reference().Hold(episode_->signals, 0, value);
-    } else {
-      episode_->signals[slot] = value;
-    }
-  }
+  if (!loop_.started() || episode_->number != tune.episode) return;
+  ApplyTuning(*tune.values, *episode_->program, signals_);
   if (tune.actor) Take(*tune.actor);
 }
 
 void RigLoop::Take(const order::Clear& clear) {
-  if (state_ != RigState::kTripped || clear.trip != trips_ || episode_ != nullptr) return;
-  if (device_.Recover()) return;
-  state_ = RigState::kDisarmed;
-  trip_ = {};
+  const bool current =
+      supervisor_.state() == RigState::kTripped && clear.trip == supervisor_.trips();
+  if (current && episode_ == nullptr && device_.Recover().ok()) supervisor_.Clear();
 }
 
-void RigLoop::Home() {
-  if (config_.settings.has_homing() && !episode_->bench_check) {
-    const std::span<const double> outputs = layout_.outputs.Span(frame());
-    if (const int restless = homing_.Observe(outputs); restless >= 0) {
-      if (homing_.timed_out()) return Raise({Fault::kHomingTimeout, restless, outputs[restless]});
-      CommandHoming();
-      std::ranges::copy(wanted_, layout_.command.Span(frame()).begin());
-      return Drive(wanted_);
-    }
-  }
-  state_ = RigState::kArmed;
-  episode_->started = true;
-  commands_.Start(episode_->program->controller().delay_ticks());
+void RigLoop::Take(const order::Zero& zero) {
+  if (episode_ != nullptr) return;
+  device_.SetZero(zero.outputs);
+  supervisor_.Restart(safe_inputs_);
 }
 
-void RigLoop::RunEpisode(int64_t lost_ticks) {
-  const Program& program = *episode_->program;
-  const Signals signals = episode_->signals;
-  const bool first = signals[program.frame().tick] == 0;
-  program.frame().outputs.In(signals) = layout_.outputs.In(frame());
-  program.task().exact_outputs().In(signals) = layout_.exact.In(frame());
-  program.frame().applied.In(signals) = layout_.applied.In(frame());
-  if (first) program.Start(signals);
-  if (lost_ticks > 0) signals[program.frame().broken] = 1;
-  for (int64_t i = 0; i < std::min<int64_t>(lost_ticks, config_.safety().trip_ticks()); ++i)
-    program.Advance(signals);
-
-  if (episode_->remote && state_ == RigState::kArmed) Raise(commands_.Judge(tick_));
-  if (state_ != RigState::kArmed) {
-    program.task().End(signals, EndingOf(trip_.fault), program.frame().time);
-    if (EndingOf(trip_.fault) == Ending::kInterrupted) signals[program.frame().broken] = 1;
+void RigLoop::Decide() {
+  if (!episode_->remote) {
+    loop_.Decide(actor_.actor, episode_->exploration, episode_->random);
+    return;
   }
-  signals[program.controller().authority()] = actor_.authority;
-  if (program.Sense(signals)) {
-    if (episode_->remote) {
-      // The latest decision stands until the answer to this frame amends it.
-      program.controller().Send(signals, program.controller().latest_decision().Span(signals));
-      commands_.Await(tick_);
-    } else {
-      program.Decide(signals, actor_.actor, episode_->exploration, episode_->random);
-    }
-  }
-  program.Command(signals);
-  if (program.task().ending(signals) == Ending::kDiverged) Raise({Fault::kDiverged});
-  if (state_ == RigState::kArmed && program.ended(signals)) state_ = RigState::kDisarmed;
-  if (state_ == RigState::kArmed) CommandEpisode();
+  // The latest decision stands until the answer to this frame amends it.
+  loop_.Send(episode_->program->controller().latest_decision().Span(signals_));
+  commands_.Await(tick_);
 }
 
-void RigLoop::CommandEpisode() {
-  const Program& program = *episode_->program;
-  const Signals signals = episode_->signals;
-  const std::span<double> command = layout_.command.Span(frame());
-  const size_t excited = static_cast<size_t>(signals[program.frame().tick]) * command.size();
-  for (size_t i = 0; i < command.size(); ++i) {
-    command[i] = program.frame().command.Span(signals)[i];
-    if (excited < episode_->excitation.size()) command[i] += episode_->excitation[excited + i];
-    wanted_[i] = command[i];
-  }
-  if (episode_->remote) {
-    frame_[layout_.held] = static_cast<double>(commands_.hold());
-    if (commands_.hold() == CommandWatch::Hold::kSafe) {
-      std::ranges::copy(config_.safe_inputs, layout_.applied.Span(frame()).begin());
-      return;
-    }
-  }
-  const std::span<const double> guide = program.frame().guide.Span(signals);
-  if (supervisor_.guarding() &&
-      (program.controller().has_guide() || config_.settings.has_homing())) {
-    limit_bits_ |= kGuardLimit;
-    program.controller().has_guide() ? (void)std::ranges::copy(guide, wanted_.begin())
-                                     : CommandHoming();
-  }
-  for (size_t i = 0; i < wanted_.size(); ++i) {
-    // The experiment's own range, where it is the tighter. The supervisor applies the rig's.
-    const Channel& rig = config_.ports.inputs[i];
-    Channel const& own = program.ports().inputs[i];
-    const double asked = wanted_[i];
-    if (own.min > rig.min) wanted_[i] = std::max(wanted_[i], own.min);
-    if (own.max < rig.max) wanted_[i] = std::min(wanted_[i], own.max);
-    if (episode_->bench_check && config_.settings.has_homing()) {
-      const double most = config_.settings.homing().limit();
-      wanted_[i] = std::clamp(wanted_[i], rig.offset - most, rig.offset + most);
-    }
-    if (wanted_[i] != asked) limit_bits_ |= kRangeLimit;
-  }
-  Drive(wanted_);
-}
-
-void RigLoop::CommandHoming() {
-  const int tracked = config_.ports.tracked[0];
-  homing_.Command(layout_.outputs.Span(frame())[tracked], supervisor_.rate(tracked), wanted_);
-}
-
-void RigLoop::Drive(std::span<const double> wanted) {
-  if (!std::ranges::all_of(wanted, [](double value) { return std::isfinite(value); }))
-    return Raise({Fault::kDiverged});
-  Raise(supervisor_.Limit(wanted, layout_.applied.Span(frame()), limit_bits_));
-}
-
-void RigLoop::Write() {
-  const std::span<double> applied = layout_.applied.Span(frame());
-  if (moving()) Raise(device_.Write(applied, true));
-  if (moving()) return;
-  std::ranges::copy(config_.safe_inputs, applied.begin());
-  const Trip failure = device_.Write(applied, false);
-  mailbox_.safe_write_failed = static_cast<bool>(failure);
-  Raise(failure);
-}
-
-void RigLoop::Publish() {
-  size_t size = frame().size();
-  bool finished = episode_ != nullptr && !moving();
-  frame_[layout_.episode] = 0;
-  if (in_episode()) {
-    const Program& program = *episode_->program;
-    const Signals signals = episode_->signals;
-    finished = finished && program.ended(signals);  // Or the next tick closes its last decision.
-    program.frame().applied.In(signals) = layout_.applied.In(frame());
-    program.Act(signals);
-    frame_[layout_.episode] = static_cast<double>(episode_->number);
-    frame_[layout_.reference] = signals[program.frame().reference.first];
-    std::ranges::copy(signals, &frame_[size]);
-    size += signals.size();
-    if (signals[program.frame().deciding] != 0) signals[program.frame().broken] = 0;
-    if (frame_[layout_.held] != 0) signals[program.frame().broken] = 1;
-    if (!finished) program.Advance(signals);
-  }
+void RigLoop::Publish(const Wake& wake, bool measured) {
+  const bool in_episode = loop_.started();
+  const bool tripped = supervisor_.state() == RigState::kTripped;
   const CommandWatch::Counts& counts = commands_.counts();
   for (const auto& [slot, value] : std::initializer_list<std::pair<int, int64_t>>{
-           {layout_.size, size},
-           {layout_.tick, tick_},
-           {layout_.state, static_cast<int>(state_)},
-           {layout_.fault, static_cast<int>(trip_.fault)},
-           {layout_.weights, actor_.weights},
-           {layout_.limit, limit_bits_},
-           {layout_.commands_due, counts.due},
-           {layout_.commands_on_time, counts.on_time},
-           {layout_.commands_late, counts.late}}) {
-    frame_[slot] = static_cast<double>(value);
+           {frame_.size, (in_episode ? episode_->program->table() : frame_.table).size()},
+           {frame_.tick, tick_},
+           {frame_.state, static_cast<int>(supervisor_.state())},
+           {frame_.fault, static_cast<int>(tripped ? supervisor_.cause().fault : Fault::kNone)},
+           {frame_.episode, in_episode ? episode_->number : 0},
+           {frame_.zero_known, device_.zero_known() ? 1 : 0},
+           {frame_.weights, actor_.weights},
+           {frame_.lost, wake.elapsed - 1},
+           {frame_.commands_due, counts.due},
+           {frame_.commands_on_time, counts.on_time},
+           {frame_.commands_late, counts.late}}) {
+    signals_[slot] = static_cast<double>(value);
   }
-  frame_[layout_.time] = static_cast<double>(tick_) * config_.ports.sample_time_s;
-  frame_[layout_.on_time] = commands_.on_time_rate();
+  signals_[frame_.time] = static_cast<double>(tick_) * rig_.ports().sample_time_s;
+  signals_[frame_.on_time] = commands_.on_time_rate();
+  signals_[frame_.lateness] = wake.lateness_us.value_or(NAN);
 
   mailbox_.tick = tick_;  // Before the frame, so that no answer to it seems to be from the future.
-  if (mailbox_.frames.write_available() >= size) mailbox_.frames.push(frame_.data(), size);
-  mailbox_.trips = trips_;
-  mailbox_.state = state_;
-  if (finished) {
-    commands_.Stop();
+  PushFrame(measured);
+  if (in_episode) {
+    if (signals_[frame_.loop.deciding] != 0) signals_[frame_.loop.broken] = 0;
+    if (signals_[frame_.held] != 0) signals_[frame_.loop.broken] = 1;
+    if (episode_->program->ended(signals_)) LeaveProgram();
+  }
+  PublishState();
+}
+
+// What was not measured, or may not have been written, must not pass for known.
+void RigLoop::PushFrame(bool measured) {
+  const auto size = static_cast<size_t>(signals_[frame_.size]);
+  if (mailbox_.frames.write_available() < size) return;
+  const FrameLayout& loop = frame_.loop;
+  if (!measured) loop.outputs.In(signals_) = loop.exact.In(signals_).setConstant(NAN);
+  if (!input_known_) loop.applied.In(signals_).setConstant(NAN);
+  mailbox_.frames.push(signals_.data(), size);
+  if (!input_known_) std::ranges::copy(safe_inputs_, loop.applied.Span(signals_).begin());
+}
+
+void RigLoop::LeaveProgram() {
+  episode_->started = true;
+  std::copy_n(signals_.begin(), episode_->signals.size(), episode_->signals.begin());
+  loop_.Unload();
+  commands_.Stop();
+  const FrameLayout& loop = frame_.loop;
+  for (const int slot : {loop.tick, loop.time, loop.deciding, loop.broken}) signals_[slot] = 0;
+  loop.guide.In(signals_).setZero();
+}
+
+void RigLoop::PublishState() {
+  if (mailbox_.trips != supervisor_.trips()) mailbox_.trip = supervisor_.cause();
+  mailbox_.trips = supervisor_.trips();
+  mailbox_.safe_write_failed = !input_known_;
+  mailbox_.zero_known = device_.zero_known();
+  mailbox_.state = supervisor_.state();
+  // An episode is finished once its last decision is closed, and the brake has let go.
+  if (episode_ != nullptr && !loop_.started() && !supervisor_.moving()) {
+    loop_.Unload();
+    episode_->cause = supervisor_.cause();
     mailbox_.finished = std::exchange(episode_, nullptr)->number;
   }
   mailbox_.orders_done = orders_done_;
-}
-
-void RigLoop::Raise(const Trip& trip) {
-  if (!trip || state_ == RigState::kTripped) return;
-  state_ = RigState::kTripped;
-  mailbox_.trip = trip_ = trip;
-  ++trips_;
 }
 
 }  // namespace rigloop

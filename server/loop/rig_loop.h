@@ -2,66 +2,57 @@
 
 #include <vector>
 
-#include "server/devices/device.h"
-#include "server/loop/clock.h"
 #include "server/loop/command_watch.h"
-#include "server/loop/homing.h"
+#include "server/loop/loop.h"
 #include "server/loop/mailbox.h"
-#include "server/loop/supervisor.h"
 
 namespace rigloop {
 
-/// The real-time tick: read, take orders, decide, supervise, write, publish. It runs the same
-/// Program as lockstep does. Whoever calls Tick is the clock, and it never allocates, locks or
-/// logs.
+/// The loop on a clock that does not wait: it takes orders from a mailbox, and publishes each frame
+/// there. Whoever calls Tick is the clock. Nothing here allocates, locks or logs.
 class RigLoop {
  public:
   /// The arguments must outlive the loop.
-  RigLoop(const RigConfig& config, const RigFrame& layout, Device& device, Mailbox& mailbox);
+  RigLoop(const SupervisedRig& rig, Device& device, Mailbox& mailbox);
 
   void Tick(const Wake& wake);
+  /// Takes orders without a measurement, so that a stop need not wait for a slow rig's next tick.
+  void BetweenTicks();
+
+  const Supervisor& supervisor() const { return supervisor_; }
 
  private:
-  void Measure(const Wake& wake);
+  void TakeStop();
   void TakeOrders();
   void Take(const order::Begin& begin);
   void Take(const order::Swap& swap);
   void Take(const order::Command& command);
   void Take(const order::Tune& tune);
   void Take(const order::Clear& clear);
-  void Home();
-  void RunEpisode(int64_t lost_ticks);
-  void CommandEpisode();
-  void CommandHoming();
-  void Drive(std::span<const double> wanted);
-  void Write();
-  void Publish();
+  void Take(const order::Zero& zero);
+  void WriteSafe();
+  void Decide();
+  void Publish(const Wake& wake, bool measured);
+  void PushFrame(bool measured);
+  void PublishState();
+  void LeaveProgram();
+  bool remote() const { return loop_.started() && episode_->remote; }
 
-  /// Latches the first cause. Does nothing if `trip` is none.
-  void Raise(const Trip& trip);
-  bool moving() const { return state_ == RigState::kHoming || state_ == RigState::kArmed; }
-  bool in_episode() const { return episode_ != nullptr && episode_->started; }
-  Signals frame() { return {frame_.data(), static_cast<size_t>(layout_.table.size())}; }
-
-  const RigConfig& config_;
-  const RigFrame& layout_;
+  const SupervisedRig& rig_;
+  const RigFrame& frame_;
   Device& device_;
   Mailbox& mailbox_;
+  std::vector<double> signals_;  // With room for any program's.
+  std::vector<double> safe_inputs_;
   Supervisor supervisor_;
-  Homing homing_;
+  Loop<Device> loop_;
   CommandWatch commands_;
 
-  std::vector<double> frame_;  // With room for a program's signals.
-  std::vector<double> wanted_;
-  RigState state_ = RigState::kDisarmed;
-  Trip trip_;
-  int64_t trips_ = 0;
-  int64_t tick_ = 0;
-  int64_t measured_tick_ = 0;
-  int64_t orders_done_ = 0;
-  unsigned limit_bits_ = 0;
   RigEpisode* episode_ = nullptr;
   order::Swap actor_{};
+  bool input_known_ = true;
+  int64_t tick_ = 0;
+  int64_t orders_done_ = 0;
 };
 
 }  // namespace rigloop

@@ -1,140 +1,292 @@
 #include "server/loop/supervisor.h"
 
+#include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace rigloop {
 namespace {
 
-constexpr double kRateFilterS = 0.006;
-constexpr double kMotionWindowS = 0.08;
+constexpr double kRateFilterTicks = 3;
+/// Past this many lost ticks, the observer starts again instead of catching up.
+constexpr Ticks kLongestCatchUp = 100;
 
 double Excess(const Channel& channel, double value) {
   return std::abs(value - channel.Clamp(value));
 }
 
-/// The range, shrunk about its middle; with one end only, about the channel's offset.
-bool Outside(const Channel& channel, double fraction, double value) {
-  const double width = channel.max - channel.min;
-  const double middle = std::isfinite(width) ? channel.min + width / 2 : channel.offset;
-  return Excess(channel, middle + (value - middle) / fraction) > 0;
-}
-
 }  // namespace
 
-Supervisor::Supervisor(const RigConfig& config)
-    : config_(config),
-      outputs_(config.ports.outputs.size()),
-      recent_(2 * config.Ticks(kMotionWindowS / 2) + 1) {}
+Supervisor::Supervisor(const SupervisedRig& rig, Device& device)
+    : rig_(rig),
+      device_(device),
+      observer_(rig.description, rig.model),
+      guard_(rig),
+      homing_(rig),
+      limiter_(rig.description),
+      safe_(rig.ports().input_count()),
+      outputs_(rig.model.rest_outputs),
+      rates_(Vector::Zero(outputs_.size())),
+      between_(outputs_),
+      start_excess_(rates_) {
+  std::ranges::copy(rig.description.SafeInputs(), safe_.begin());
+  held_ = wanted_ = safe_;
+  if (!device.capabilities().simulated) monitor_.emplace(rig);
+}
 
-void Supervisor::Observe(std::span<const double> outputs, std::span<const double> held,
-                         int64_t ticks) {
-  const double elapsed_s = static_cast<double>(ticks) * config_.ports.sample_time_s;
-  for (size_t i = 0; i < outputs.size(); ++i) {
-    Output& output = outputs_[i];
-    output.step_rate = observed_ ? (outputs[i] - output.value) / elapsed_s : 0;
-    output.rate += (output.step_rate - output.rate) * elapsed_s / (elapsed_s + kRateFilterS);
-    output.value = outputs[i];
+void Supervisor::Observe(Signals signals, Ticks elapsed, const DeviceStatus& status) {
+  elapsed_ = elapsed;
+  unseen_ticks_ += elapsed;
+  CountLostTicks(elapsed);
+  auto measured = rig_.frame.loop.outputs.In(signals);
+  if (!status.ok()) {
+    Raise({Fault::kDevice, status.output, static_cast<double>(status.code), status.failure});
+  } else if (measured.allFinite()) {
+    Follow(measured, std::exchange(unseen_ticks_, 0));
+    std::ranges::copy(observer_.state(), rig_.frame.estimate.Span(signals).begin());
+    return;
+  } else {
+    Raise({.fault = Fault::kDevice, .what = "a measurement is not a number"});
   }
-  observed_ = true;
-  if (ticks > 1) recent_.clear();
-  recent_.push_back({held[0] - config_.ports.inputs[0].offset, outputs[config_.ports.tracked[0]]});
+  // The episode's last decision is closed on the last good measurement.
+  measured = rig_.frame.loop.exact.In(signals) = outputs_;
 }
 
-Trip Supervisor::Arm() {
-  recent_.clear();
-  guard_ticks_ = limited_ticks_ = 0;
-  const int index = config_.ports.tracked[0];
-  const Channel& tracked = config_.ports.outputs[index];
-  start_excess_ = Excess(tracked, outputs_[index].value);
-  // So far out, the count is more likely wrong than the arm is there.
-  if (start_excess_ > (tracked.max - tracked.min) / 2)
-    return {Fault::kTooFarToHome, index, outputs_[index].value};
-  return {};
+void Supervisor::CountLostTicks(Ticks elapsed) {
+  const Ticks lost = elapsed - 1;
+  lost_balance_ = moving() ? std::max<Ticks>(lost_balance_ + lost - 1, 0) : 0;
+  if (moving() && lost >= rig_.description.trip_ticks) {
+    Raise({.fault = Fault::kOverrun, .value = static_cast<double>(lost)});
+  } else if (lost_balance_ >= 2 * rig_.description.trip_ticks) {
+    Raise({.fault = Fault::kTooManyLostTicks});
+  }
 }
 
-Trip Supervisor::Review(Mode mode) {
-  if (guard_ticks_ > 0) --guard_ticks_;
-  for (int i = 0; i < std::ssize(outputs_); ++i) {
-    const v1::Limit& limit = config_.output_limits[i];
-    if (limit.has_fastest() && std::abs(outputs_[i].step_rate) > limit.fastest()) {
-      return {Fault::kSensorJump, i, outputs_[i].step_rate};
+void Supervisor::Follow(const Eigen::Ref<const Vector>& measured, Ticks elapsed) {
+  if (!following_ || !device_.ready() || elapsed > kLongestCatchUp) {
+    outputs_ = measured;
+    rates_.setZero();
+    observer_.Restart(held_, outputs_);
+    if (monitor_) monitor_->Restart(observer_, outputs_);
+    guard_.Look(outputs_, observer_.linear().state());
+    following_ = true;
+    return;
+  }
+  const auto ticks = static_cast<double>(elapsed);
+  for (int i = 0; i < outputs_.size(); ++i) {
+    const double change = measured[i] - outputs_[i];
+    const double rate = change / (ticks * rig_.ports().sample_time_s);
+    rates_[i] += (rate - rates_[i]) * ticks / (ticks + kRateFilterTicks);
+    const RigDescription::Output& output = rig_.description.outputs[i];
+    if (std::abs(rate) > output.fastest_per_s.value_or(INFINITY) && (moving() || output.encoder)) {
+      RaiseForSensor({.fault = Fault::kSensorJump, .channel = i, .value = std::abs(change)});
     }
-    if (const Trip trip = ReviewRange(i, mode)) return trip;
   }
-  return mode == Mode::kBenchCheck ? Trip{} : ReviewMotion();
+  between_ = measured;
+  if (const auto jump = monitor_ ? monitor_->Measure(between_, elapsed) : std::nullopt) {
+    RaiseForSensor(*jump);
+  }
+  for (Ticks tick = 1; tick <= elapsed; ++tick) {
+    between_ = outputs_ + (measured - outputs_) * (static_cast<double>(tick) / ticks);
+    observer_.Step(held_, between_);
+    if (monitor_) monitor_->Step(observer_);
+  }
+  outputs_ = measured;
+  guard_.Look(outputs_, observer_.linear().state());
+  if (!monitor_ || !driving()) return;
+  for (const CreepCheck& creep : monitor_->creeps()) {
+    guard_.Doubt(creep.axis().output, creep.unseen_motion());
+  }
+  if (const auto trip = monitor_->Judge(held_)) RaiseForSensor(*trip);
 }
 
-Trip Supervisor::ReviewRange(int index, Mode mode) {
-  const Channel& channel = config_.ports.outputs[index];
-  const Output& output = outputs_[index];
-  const double coasted = output.value + output.rate * config_.output_limits[index].coast();
-  const bool coming_in =
-      mode == Mode::kHoming && index == config_.ports.tracked[0] && start_excess_ > 0;
-  const double allowed = coming_in ? start_excess_ + config_.settings.homing().tolerance() : 0;
-  for (const double value : {output.value, coasted}) {
-    if (Excess(channel, value) > allowed) return {Fault::kOutputLimit, index, output.value};
-    if (mode == Mode::kArmed && Outside(channel, config_.safety().guard(), value)) {
-      guard_ticks_ = config_.Ticks(config_.safety().guard_time());
-    }
-  }
-  return {};
+void Supervisor::RaiseForSensor(const Trip& trip) {
+  if (rig_.description.outputs[trip.channel].encoder) device_.LoseZero();
+  Raise(trip);
 }
 
-Trip Supervisor::ReviewMotion() const {
-  const v1::Safety& safety = config_.safety();
-  if (!recent_.full() || !(safety.has_frozen_drive() || safety.has_reversed_drive())) return {};
-  const size_t half = recent_.size() / 2;
-  double early_drive = 0;
-  double late_drive = 0;
-  bool moved = false;
-  for (size_t i = 1; i < recent_.size(); ++i) {
-    (i <= half ? early_drive : late_drive) += recent_[i].drive / static_cast<double>(half);
-    moved = moved || recent_[i].position != recent_[0].position;
+void Supervisor::Review() {
+  if (moving()) ReviewRanges();
+  if (state_ == RigState::kHoming) ReviewHoming();
+  if (state_ == RigState::kArmed) {
+    if (const std::optional<int> output = guard_.Breach(rates_)) {
+      Brake({.fault = Fault::kGuard, .channel = *output, .value = outputs_[*output]});
+    }
+  } else if (state_ == RigState::kBraking) {
+    braked_ticks_ += elapsed_;
+    if (guard_.Stopped() || braked_ticks_ > rig_.model.brake_ticks) state_ = RigState::kDisarmed;
   }
-  const double sign = early_drive + late_drive < 0 ? -1 : 1;
-  const double drive = std::min(sign * early_drive, sign * late_drive);
-  const int tracked = config_.ports.tracked[0];
-  if (safety.has_frozen_drive() && drive >= safety.frozen_drive() && !moved) {
-    return {Fault::kSensorFrozen, tracked, sign * drive};
-  }
-  // Moving against the drive is only braking, unless it does not slow down.
-  const double early = sign * (recent_[half].position - recent_.front().position);
-  const double late = sign * (recent_.back().position - recent_[half].position);
-  if (safety.has_reversed_drive() && drive >= safety.reversed_drive() && early < 0 &&
-      late < 0.9 * early) {
-    return {Fault::kSensorReversed, tracked, sign * drive};
-  }
-  return {};
 }
 
-Trip Supervisor::Limit(std::span<const double> wanted, std::span<double> applied, unsigned& bits) {
-  int limited = -1;
-  for (int i = 0; i < std::ssize(applied); ++i) {
-    const v1::Limit& limit = config_.input_limits[i];
-    const Channel& range = config_.ports.inputs[i];
-    double value = wanted[i];
-    const auto bound = [&](double low, double high, LimitBit bit) {
-      if (value >= low && value <= high) return;
-      value = std::clamp(value, low, high);
-      bits |= bit;
-      limited = i;
-    };
-    // Each limit yields to those after it.
-    bound(range.min, range.max, kRangeLimit);
-    if (limit.has_current()) {
-      const double back_emf = limit.current().back_emf() * rate(config_.ports.tracked[0]);
-      const double headroom = limit.current().max() * limit.current().resistance();
-      bound(range.Clamp(back_emf - headroom), range.Clamp(back_emf + headroom), kCurrentLimit);
-    }
-    if (limit.has_slew()) {
-      const double step = limit.slew() * config_.ports.sample_time_s;
-      bound(applied[i] - step, applied[i] + step, kSlewLimit);
-    }
-    applied[i] = value;
+void Supervisor::ReviewRanges() {
+  for (int i = 0; i < outputs_.size(); ++i) {
+    // Homing may start outside the range, as long as it comes inward.
+    const std::optional<int> axis = rig_.description.AxisOf(i);
+    const auto& law = rig_.description.axes[axis.value_or(0)].homing;
+    const bool coming_in = state_ == RigState::kHoming && axis && law && start_excess_[i] > 0;
+    const double allowed = coming_in ? start_excess_[i] + law->tolerance : 0;
+    if (Excess(rig_.ports().outputs[i], outputs_[i]) <= allowed) continue;
+    const Trip trip{.fault = Fault::kOutputLimit, .channel = i, .value = outputs_[i]};
+    // To let go of an axis that the brake is stopping would only make it worse.
+    const bool brakes_on = state_ == RigState::kBraking && axis && !guard_.Stopped() &&
+                           braked_ticks_ + elapsed_ <= rig_.model.brake_ticks;
+    if (!brakes_on) Raise(trip);
   }
-  limited_ticks_ = limited < 0 ? 0 : limited_ticks_ + 1;
-  if (limited_ticks_ <= config_.Ticks(config_.safety().saturation())) return {};
-  return {Fault::kSaturated, limited, wanted[limited]};
+}
+
+void Supervisor::ReviewHoming() {
+  if (!device_.ready()) return;
+  if (rig_.description.homes() && (homing_.drives() || episode_.bench_check)) {
+    if (const std::optional<int> restless = homing_.Observe(outputs_, elapsed_)) {
+      if (homing_.timed_out()) Raise({Fault::kHomingTimeout, *restless, outputs_[*restless]});
+      return;
+    }
+  }
+  state_ = RigState::kArmed;
+  guard_.Arm();
+}
+
+void Supervisor::Command(Signals signals, const Ports* own, bool withheld) {
+  const FrameLayout& frame = rig_.frame.loop;
+  rig_.frame.excitation.In(signals).setZero();
+  unsigned bits = 0;
+  if (state_ == RigState::kArmed) {
+    wanted_ = frame.command.In(signals);
+    AddExcitation(signals);
+    if (!wanted_.allFinite()) Raise({Fault::kDiverged});
+    bits |= KeepWithin(*own);
+  } else {
+    if (state_ == RigState::kBraking) {
+      guard_.Brake(wanted_);
+      bits |= kBrake;
+    } else if (driving()) {
+      homing_.Command(outputs_, rates_, wanted_);
+    }
+    if (own == nullptr) frame.command.In(signals) = driving() ? wanted_ : safe_;
+  }
+  if (!driving() || (withheld && state_ == RigState::kArmed)) {
+    held_ = safe_;
+  } else {
+    const bool braking = state_ == RigState::kBraking;
+    if (monitor_ && monitor_->Probe(outputs_, wanted_)) bits |= kProbe;
+    const auto limited = limiter_.Limit(wanted_, held_, rates_, braking ? nullptr : &guard_);
+    bits |= limited.bits;
+    held_ = wanted_;
+    CountSaturation(limited.saturated, signals);
+  }
+  frame.applied.In(signals) = held_;
+  signals[rig_.frame.limit] = bits;
+}
+
+void Supervisor::AddExcitation(Signals signals) {
+  const auto first = static_cast<size_t>(signals[rig_.frame.loop.tick]) * wanted_.size();
+  if (first >= episode_.excitation.size()) return;
+  wanted_ += rig_.frame.excitation.In(signals) =
+      Eigen::Map<const Vector>(&episode_.excitation[first], wanted_.size());
+}
+
+void Supervisor::HideExcitation(Signals signals) const {
+  const FrameLayout& frame = rig_.frame.loop;
+  for (int i = 0; i < frame.applied.size; ++i) {
+    double& applied = frame.applied.Span(signals)[i];
+    const double command = frame.command.Span(signals)[i];
+    const double excitation = rig_.frame.excitation.Span(signals)[i];
+    // Anti-windup asks whether the two are equal, which rounding must not spoil.
+    applied = applied == command + excitation ? command : applied - excitation;
+  }
+}
+
+unsigned Supervisor::KeepWithin(const Ports& own) {
+  unsigned bits = 0;
+  const auto bound = [&](int i, double low, double high) {
+    if (wanted_[i] < low || wanted_[i] > high) bits = kRangeLimit;
+    wanted_[i] = std::clamp(wanted_[i], low, high);
+  };
+  for (int i = 0; i < wanted_.size(); ++i) {
+    // Only where the episode's range is the tighter, since the rig's counts as saturation.
+    const Channel& rig = rig_.ports().inputs[i];
+    bound(i, own.inputs[i].min > rig.min ? own.inputs[i].min : -INFINITY,
+          own.inputs[i].max < rig.max ? own.inputs[i].max : INFINITY);
+  }
+  for (const Axis& axis : rig_.description.axes) {
+    if (!episode_.bench_check || !axis.homing) continue;
+    const double rest = rig_.model.rest_inputs[axis.input];
+    bound(axis.input, rest - axis.homing->limit, rest + axis.homing->limit);
+  }
+  return bits;
+}
+
+void Supervisor::CountSaturation(std::optional<int> input, Signals signals) {
+  saturated_ticks_ = input && state_ == RigState::kArmed ? saturated_ticks_ + elapsed_ : 0;
+  if (!input || saturated_ticks_ <= rig_.saturation) return;
+  const Trip trip{Fault::kSaturated, *input, rig_.frame.loop.command.Span(signals)[*input]};
+  if (episode_.learning) {
+    Brake(trip);
+  } else {
+    Raise(trip);
+  }
+}
+
+void Supervisor::Restart(std::span<const double> held) {
+  std::ranges::copy(held, held_.begin());
+  following_ = false;
+  unseen_ticks_ = 0;
+}
+
+void Supervisor::Begin(const Supervision& episode) {
+  if (state_ == RigState::kTripped) return;
+  episode_ = episode;
+  state_ = RigState::kHoming;
+  cause_ = {};
+  saturated_ticks_ = 0;
+  homing_.Start(episode.home);
+  if (monitor_) monitor_->Arm();
+  for (const Axis& axis : rig_.description.axes) {
+    const Channel& range = rig_.ports().outputs[axis.output];
+    start_excess_[axis.output] = Excess(range, outputs_[axis.output]);
+    // So far out, the count is more likely wrong than the arm is there.
+    if (start_excess_[axis.output] > range.half_range()) {
+      RaiseForSensor({Fault::kTooFarToHome, axis.output, outputs_[axis.output]});
+    }
+  }
+  if (!device_.zero_known()) Raise({.fault = Fault::kDevice, .what = "the zero is not known"});
+}
+
+void Supervisor::End() {
+  if (state_ != RigState::kHoming && state_ != RigState::kArmed) return;
+  if (driving() && guard_.NeedsBrake()) {
+    Brake({});
+  } else {
+    state_ = RigState::kDisarmed;
+  }
+}
+
+void Supervisor::Brake(const Trip& cause) {
+  state_ = RigState::kBraking;
+  cause_ = cause;
+  braked_ticks_ = 0;
+  guard_.StartBrake();
+}
+
+void Supervisor::Raise(const Trip& trip) {
+  held_ = safe_;
+  if (state_ == RigState::kTripped) return;
+  state_ = RigState::kTripped;
+  cause_ = trip;
+  ++trips_;
+}
+
+void Supervisor::Clear() {
+  // What a failing device was given, and what it did meanwhile, is not known.
+  if (cause_.fault == Fault::kDevice) following_ = false;
+  state_ = RigState::kDisarmed;
+  cause_ = {};
+}
+
+Ending Supervisor::ending() const {
+  const bool broke_a_limit = cause_.fault == Fault::kOutputLimit ||
+                             cause_.fault == Fault::kSaturated || cause_.fault == Fault::kGuard;
+  return broke_a_limit ? Ending::kFailure : Ending::kInterrupted;
 }
 
 }  // namespace rigloop

@@ -10,13 +10,15 @@ namespace rigloop {
 namespace {
 
 constexpr double kRecordedS = 2;
+constexpr Ticks kFewestRecorded = 200;
 
 }  // namespace
 
-FlightRecorder::FlightRecorder(const RigConfig& config, const RigFrame& layout)
+FlightRecorder::FlightRecorder(const RigConfig& config)
     : config_(config),
-      layout_(layout),
-      values_((config.Ticks(kRecordedS) + 1) * (layout.table.size() - 1)) {}
+      layout_(config.supervised->frame),
+      values_((std::max(config.TicksIn(kRecordedS), kFewestRecorded) + 1) *
+              (layout_.table.size() - 1)) {}
 
 // The frame's size, which comes first, is of no use to a reader.
 void FlightRecorder::Add(std::span<const double> frame) {

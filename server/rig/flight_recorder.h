@@ -4,15 +4,14 @@
 #include <filesystem>
 #include <string>
 
-#include "server/loop/rig_config.h"
-#include "server/loop/rig_frame.h"
+#include "server/config/rig_config.h"
 
 namespace rigloop {
 
 /// The rig's own signals over the last seconds.
 class FlightRecorder {
  public:
-  FlightRecorder(const RigConfig& config, const RigFrame& layout);
+  explicit FlightRecorder(const RigConfig& config);
 
   void Add(std::span<const double> frame);
   /// A new name in the rig's trip folder.

@@ -5,17 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "server/loop/mailbox.h"
+#include "server/loop/rig_frame.h"
 
 namespace rigloop {
-
-/// Where a name lies in a rig's frame: among the rig's own signals, or else among the program's.
-inline std::optional<int> FindInFrame(const RigFrame& layout, const Program* program,
-                                      const std::string& name) {
-  if (const auto slot = layout.table.Find(name)) return slot;
-  const auto slot = program == nullptr ? std::nullopt : program->table().Find(name);
-  return slot ? std::optional(layout.table.size() + *slot) : std::nullopt;
-}
 
 /// Picks signals from frames by name, as episodes with different programs come and go.
 class FrameSelection {
@@ -30,7 +22,7 @@ class FrameSelection {
     if (episode_ != frame[layout.episode]) {
       episode_ = frame[layout.episode];
       for (size_t i = 0; i < names_.size(); ++i) {
-        slots_[i] = FindInFrame(layout, episode_ == 0 ? nullptr : program, names_[i]).value_or(-1);
+        slots_[i] = layout.Find(names_[i], episode_ == 0 ? nullptr : program).value_or(-1);
       }
     }
     for (size_t i = 0; i < slots_.size(); ++i) values_[i] = slots_[i] < 0 ? NAN : frame[slots_[i]];

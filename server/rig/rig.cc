@@ -1,7 +1,11 @@
 #include "server/rig/rig.h"
 
+#include "compile/program.h"
+#include "server/devices/open_device.h"
+#include "server/rig/rehearsal.h"
 #include "server/rig/requests.h"
 #include "server/rig/rig_requests.h"
+#include "server/rig/tuning.h"
 #include "settings/validation.h"
 
 namespace rigloop {
@@ -15,17 +19,33 @@ namespace {
 
 Rig::Rig(RigConfig config)
     : config_(std::move(config)),
-      layout_(Within("model", [&] { return RigFrame(config_.ports); })),
+      supervised_(*config_.supervised),
+      layout_(supervised_.frame),
       device_(OpenDevice(config_)),
-      loop_(config_, layout_, *device_, mailbox_),
+      loop_(supervised_, *device_, mailbox_),
       frame_(layout_.table.size()),
-      recorder_(config_, layout_) {}
+      recorder_(config_) {}
+
+Rig::~Rig() {
+  // An output with no range may be anywhere, and one with a range as far as it coasts, and a
+  // little.
+  std::vector<double> slack;
+  for (const Channel& output : config_.ports().outputs) {
+    const int index = static_cast<int>(slack.size());
+    slack.push_back(0.05 * output.half_range() +
+                    2 * loop_.supervisor().guard().CoastingDistance(index));
+  }
+  device_->KeepZero(slack);
+}
 
 int64_t Rig::Acquire(const v1::Acquire& request, Subscriber& holder) {
   std::unique_lock lock(mutex_);
   RequireFree();  // First too, so that those who must wait cost the holder nothing.
   lock.unlock();
-  RigProgram compiled = ProgramForRig(config_, layout_, request.open());
+  const std::shared_ptr<const Program> program = ProgramForRig(config_, request.open());
+  v1::ControlReply reply;
+  *reply.mutable_layout() = LayoutOf(config_.settings.model(), *program);
+  const auto open = std::make_shared<const v1::Open>(request.open());
   lock.lock();
   RequireFree();
   // The name is shown on others' terminals.
@@ -33,25 +53,59 @@ int64_t Rig::Acquire(const v1::Acquire& request, Subscriber& holder) {
       request.holder().empty() ? "an unnamed client" : request.holder().substr(0, 100);
   std::ranges::replace_if(
       name, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
-  lease_ = {++leases_, name, &holder, compiled.program};
+  lease_ = {.number = ++leases_, .name = name, .holder = &holder, .program = program, .open = open};
   mailbox_.lease_renewed = tick();
-  v1::ControlReply reply;
-  *reply.mutable_layout() = std::move(compiled.layout);
   holder.Reply(reply);
   return leases_;
 }
 
+std::shared_ptr<RigEpisode> Rig::Prepare(int64_t lease, const v1::Begin& request,
+                                         std::shared_ptr<const Actor>& actor) {
+  std::unique_lock lock(mutex_);
+  Drain();
+  RequireLease(lease);
+  RequireReady();
+  if (running_) Refuse("begin", "an episode is under way; end it first");
+  const std::shared_ptr<const Program> program = lease_->program;
+  const std::vector<double> frame = frame_;
+  lease_->preparing = true;
+  lock.unlock();
+  const std::shared_ptr<void> renew(nullptr, [&](void* /*nothing*/) {
+    const std::scoped_lock relock(mutex_);
+    if (!lease_ || lease_->number != lease) return;
+    lease_->preparing = false;
+    mailbox_.lease_renewed = tick();
+  });
+
+  const v1::Rollout& rollout = request.rollout();
+  std::shared_ptr<RigEpisode> episode = EpisodeForRig(config_, program, request);
+  if (rollout.has_actor()) actor = ActorForRig(config_, *program, rollout.actor());
+  // What a learner or a remote controller will do cannot be known, so only the guard holds them.
+  if (!episode->learning && !episode->remote) {
+    Rehearse(supervised_,
+             {.program = *program,
+              .actor = actor.get(),
+              .authority = AuthorityOf(rollout),
+              .frame = frame,
+              .refuse_slowing = request.rehearse_only()},
+             *episode);
+  }
+  return episode;
+}
+
 void Rig::Begin(int64_t lease, const v1::Begin& request) {
   const v1::Rollout& rollout = request.rollout();
-  const std::shared_ptr<const Program> program = ProgramOfLease(lease);
-  const std::shared_ptr<RigEpisode> episode = EpisodeForRig(config_, layout_, program, request);
-  const auto actor =
-      rollout.has_actor() ? ActorForRig(config_, *program, rollout.actor()) : nullptr;
+  std::shared_ptr<const Actor> actor;
+  const std::shared_ptr<RigEpisode> episode = Prepare(lease, request, actor);
   const std::scoped_lock lock(mutex_);
   Drain();
   RequireLease(lease);
-  RequireNotTripped();
-  if (running_) Refuse("begin", "an episode is under way; end it first");
+  RequireReady();
+  if (request.rehearse_only()) {
+    v1::ControlReply reply;
+    reply.set_weights(0);
+    return lease_->holder->Reply(reply);
+  }
   episode->number = ++episodes_;
   Post(order::Begin{episode.get(), NextActor(actor, request.remote() ? 1 : AuthorityOf(rollout))});
   running_ = {episode, FrameSelection({rollout.signals().begin(), rollout.signals().end()}),
@@ -137,36 +191,54 @@ void Rig::Clear() {
   Post(order::Clear{trips_});
 }
 
-void Rig::Tune(const v1::TuneRequest& request) {
-  Validate(request);
+void Rig::Zero(const v1::ZeroRequest& request) {
+  const order::Zero zero = ZeroForRig(config_, request);
   const std::scoped_lock lock(mutex_);
   Drain();
-  if (!running_ || !running_->tunable ||
-      frame_[layout_.episode] != static_cast<double>(episodes_)) {
-    Forbid(fmt::format("no deployed policy is running on {}", config_.settings.name()));
+  if (running_)
+    Forbid(fmt::format("{} is being moved by {}", config_.settings.name(), lease_->name));
+  Post(zero);
+}
+
+void Rig::Tune(const v1::TuneRequest& request) {
+  Validate(request);
+  std::unique_lock lock(mutex_);
+  RequireTunable();
+  const int64_t episode = episodes_;
+  const std::shared_ptr<const v1::Open> open = lease_->open;
+  const std::vector<double> frame = frame_;
+  const v1::Actor before = running_->actor;
+  std::shared_ptr<const Actor> built = actor_;
+  lock.unlock();
+
+  // The tick is running the lease's program, so the rehearsal compiles its own.
+  const std::shared_ptr<const Program> program = ProgramForRig(config_, *open);
+  v1::Actor actor = before;
+  const auto tuning =
+      std::make_shared<const Tuning>(TuningFor(request, supervised_, *program, actor));
+  const bool actor_changed =
+      actor.has_pid() && actor.SerializeAsString() != before.SerializeAsString();
+  if (actor_changed) built = ActorForRig(config_, *program, actor);
+  Rehearse(supervised_, {*program, built.get(), frame[program->controller().authority()], frame},
+           *tuning);
+
+  lock.lock();
+  RequireTunable();
+  if (episodes_ != episode) Forbid("another policy has been deployed meanwhile");
+  order::Tune order{.episode = episode, .values = tuning.get()};
+  if (actor_changed) {
+    order.actor = NextActor(built, actor.authority());
+    running_->actor = std::move(actor);
   }
-  const Program& program = *running_->episode->program;
-  v1::Actor actor = running_->actor;
-  auto values = std::make_shared<std::vector<std::pair<int, double>>>();
-  std::vector<std::string> names;
-  for (const v1::Parameter& known : TunableValues(program, {}, actor))
-    names.push_back(known.name());
-  bool actor_changed = false;
-  for (const v1::Parameter& value : request.values()) {
-    if (std::ranges::count(names, value.name()) == 0)
-      Refuse(value.name(), "cannot be tuned; {}", Suggest(value.name(), names));
-    if (value.name() == "reference") RequireReachable(value.name(), config_, value.value());
-    if (SetActorGain(actor, value)) {
-      actor_changed = true;
-    } else {
-      values->emplace_back(program.table().SlotOf(value.name()), value.value());
-    }
+  Post(order, tuning);
+}
+
+void Rig::RequireTunable() {
+  Drain();
+  if (running_ && running_->tunable && frame_[layout_.episode] == static_cast<double>(episodes_)) {
+    return;
   }
-  order::Tune order{episodes_, values.get()};
-  if (actor_changed)
-    order.actor = NextActor(ActorForRig(config_, program, actor), actor.authority());
-  Post(order, values);
-  running_->actor = std::move(actor);
+  Forbid(fmt::format("no deployed policy is running on {}", config_.settings.name()));
 }
 
 std::shared_ptr<const Program> Rig::ProgramOfLease(int64_t lease) {
@@ -186,18 +258,25 @@ void Rig::RequireLease(int64_t lease) {
 void Rig::RequireFree() {
   Drain();
   if (lease_) Forbid(fmt::format("{} is held by {}", config_.settings.name(), lease_->name));
-  RequireNotTripped();
+  RequireReady();
 }
 
-void Rig::RequireNotTripped() {
-  if (mailbox_.state != RigState::kTripped) return;
-  NoteTrip();
-  Forbid(fmt::format("{} is tripped: {}. See to it, then run `rigloop clear`",
-                     config_.settings.name(), fault_));
+void Rig::RequireReady() {
+  const std::string& name = config_.settings.name();
+  if (mailbox_.state == RigState::kTripped) {
+    NoteTrip();
+    Forbid(fmt::format("{} is tripped: {}. See to it, then run `rigloop clear`", name, fault_));
+  }
+  if (!mailbox_.zero_known) {
+    Forbid(
+        fmt::format("{} does not know where it is, since an encoder may have lost count. "
+                    "Put it where its zero is, and run `rigloop zero`",
+                    name));
+  }
 }
 
 bool Rig::LeaseExpired() const {
-  return tick() - mailbox_.lease_renewed >= config_.Ticks(config_.safety().lease());
+  return !lease_->preparing && tick() - mailbox_.lease_renewed >= supervised_.description.lease;
 }
 
 void Rig::ReleaseLease() {

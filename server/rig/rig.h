@@ -6,9 +6,11 @@
 #include <mutex>
 #include <optional>
 
+#include "server/config/rig_config.h"
 #include "server/loop/rig_loop.h"
 #include "server/rig/flight_recorder.h"
 #include "server/rig/frame_selection.h"
+#include "server/rig/priority_mutex.h"
 #include "server/rig/subscriber.h"
 #include "server/rig/timing_log.h"
 
@@ -22,11 +24,14 @@ class Rig {
  public:
   /// Opens the device.
   explicit Rig(RigConfig config);
+  /// Leaves the device safe, and keeps its zero. The ticks must have stopped.
+  ~Rig();
 
   const RigConfig& config() const { return config_; }
   Device& device() { return *device_; }
 
   void Tick(const Wake& wake) { loop_.Tick(wake); }
+  void BetweenTicks() { loop_.BetweenTicks(); }
   /// Hands the tick's frames to the subscribers, and does what the tick may not: free, save,
   /// expire.
   void Pump();
@@ -49,6 +54,7 @@ class Rig {
   // These take effect on the next tick.
   void Stop() { mailbox_.trip_request = Fault::kStopped; }
   void Clear();
+  void Zero(const v1::ZeroRequest& request);
   void Tune(const v1::TuneRequest& request);
 
   int64_t tick() const { return mailbox_.tick; }
@@ -60,7 +66,9 @@ class Rig {
     std::string name;
     Subscriber* holder;  // Null once it has gone.
     std::shared_ptr<const Program> program;
+    std::shared_ptr<const v1::Open> open;  // From which it was compiled.
     bool released = false;
+    bool preparing = false;  // Its holder cannot renew it while it waits for a rehearsal.
     TimingLog timing;
   };
   struct Running {
@@ -75,11 +83,14 @@ class Rig {
     FrameSelection selection;
   };
 
-  // rig.cc. All but ProgramOfLease need the lock.
+  // rig.cc. All but these two need the lock.
   std::shared_ptr<const Program> ProgramOfLease(int64_t lease);
+  std::shared_ptr<RigEpisode> Prepare(int64_t lease, const v1::Begin& request,
+                                      std::shared_ptr<const Actor>& actor);
   void RequireLease(int64_t lease);
   void RequireFree();
-  void RequireNotTripped();
+  void RequireReady();
+  void RequireTunable();
   bool LeaseExpired() const;
   void ReleaseLease();
   order::Swap NextActor(const std::shared_ptr<const Actor>& actor, double authority);
@@ -94,12 +105,13 @@ class Rig {
   void FinishEpisode();
 
   const RigConfig config_;
-  const RigFrame layout_;
+  const SupervisedRig& supervised_;
+  const RigFrame& layout_;
   Mailbox mailbox_;
   std::unique_ptr<Device> device_;
   RigLoop loop_;
 
-  std::mutex mutex_;  // Guards the rest. The tick never takes it.
+  PriorityMutex mutex_;  // Guards the rest. The tick never takes it.
   std::optional<Lease> lease_;
   std::optional<Running> running_;
   std::list<Watcher> watchers_;

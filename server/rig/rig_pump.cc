@@ -1,9 +1,10 @@
 // The half of Rig that follows the tick: frames, trips and the ends of episodes and leases.
 #include "compile/values.h"
 #include "core/file.h"
+#include "server/config/describe_rig.h"
+#include "server/loop/trip_report.h"
 #include "server/rig/rig.h"
-#include "server/rig/rig_requests.h"
-#include "server/rig/trip_report.h"
+#include "server/rig/tuning.h"
 
 namespace rigloop {
 namespace {
@@ -59,7 +60,7 @@ void Rig::Drain() {
   }
   if (lease_ && lease_->released) ReleaseLease();
 
-  const bool batch_due = tick() - flushed_tick_ >= config_.Ticks(kBatchS);
+  const bool batch_due = tick() - flushed_tick_ >= config_.TicksIn(kBatchS);
   if (running_ && lease_->holder != nullptr && (batch_due || running_->episode->remote))
     lease_->holder->Flush();
   if (!batch_due) return;
@@ -79,7 +80,7 @@ void Rig::Deliver(int64_t dropped) {
   }
   if (frame_[layout_.episode] == 0 || lease_->holder == nullptr) return;
   lease_->holder->Drop(dropped);
-  if (running_->every_tick || frame_[layout_.table.size() + program->frame().deciding] != 0) {
+  if (running_->every_tick || frame_[layout_.loop.deciding] != 0) {
     lease_->holder->AddFrame(tick, running_->selection.From(frame_, layout_, program));
   }
 }
@@ -87,7 +88,7 @@ void Rig::Deliver(int64_t dropped) {
 void Rig::NoteTrip() {
   if (mailbox_.trips == trips_) return;
   trips_ = mailbox_.trips;
-  fault_ = DescribeTrip(mailbox_.trip, config_, *device_);
+  fault_ = DescribeTrip(mailbox_.trip, supervised_, *device_);
   trip_file_.clear();
   unsaved_trips_.emplace_back(recorder_.PathFor(trips_), recorder_.Csv());
 }
@@ -99,10 +100,13 @@ void Rig::FinishEpisode() {
   v1::ControlReply reply;
   v1::ControlReply::Ended& ended = *reply.mutable_ended();
   ended.set_ending(static_cast<v1::Ending>(ending));
+  ended.set_fault(static_cast<int>(episode.cause.fault));
   *ended.mutable_timing() = lease_->timing.Summary();
   if (mailbox_.state == RigState::kTripped && ending != Ending::kTimeLimit) {
     ended.set_tripped(true);
     ended.set_reason("the rig tripped: " + fault_);
+  } else if (episode.cause.fault != Fault::kNone && ending != Ending::kTimeLimit) {
+    ended.set_reason(DescribeTrip(episode.cause, supervised_, *device_));
   } else {
     ended.set_reason(ending == Ending::kInterrupted
                          ? "the episode was ended early"
@@ -128,17 +132,19 @@ v1::RigStatus Rig::Status() {
     status.set_trip_file(trip_file_);
   }
   status.set_trips(trips_);
+  status.set_zero_known(mailbox_.zero_known);
+  for (v1::Axis& axis : AxesOf(config_.settings)) *status.add_axes() = std::move(axis);
   status.set_safe_write_failed(mailbox_.safe_write_failed);
   *status.mutable_timing() = timing_.Summary();
   status.set_watchers(static_cast<int>(watchers_.size()));
-  for (const SignalGroup group : {layout_.outputs, layout_.applied}) {
+  for (const SignalGroup group : {layout_.loop.outputs, layout_.loop.applied}) {
     for (int slot = group.first; slot < group.first + group.size; ++slot)
       AddValue(*status.mutable_values(), layout_.table.names()[slot], frame_[slot]);
   }
   const std::vector<double> tares = device_->Tares();
   for (size_t i = 0; i < tares.size(); ++i) {
     if (config_.output_wires[i].tare())
-      AddValue(*status.mutable_tares(), config_.ports.outputs[i].name, tares[i]);
+      AddValue(*status.mutable_tares(), config_.ports().outputs[i].name, tares[i]);
   }
   status.mutable_signals()->Assign(layout_.table.names().begin(), layout_.table.names().end());
   if (!running_ || frame_[layout_.episode] != static_cast<double>(episodes_)) return status;
@@ -147,8 +153,7 @@ v1::RigStatus Rig::Status() {
     if (!layout_.table.Find(name)) status.add_signals(name);
   }
   if (running_->tunable)
-    *status.mutable_tunable() =
-        TunableValues(program, std::span(frame_).subspan(layout_.table.size()), running_->actor);
+    *status.mutable_tunable() = TunableValues(program, frame_, running_->actor);
   return status;
 }
 

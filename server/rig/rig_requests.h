@@ -3,38 +3,31 @@
 #include <memory>
 
 #include "rigloop/v1/rigs.pb.h"
+#include "server/config/rig_config.h"
 #include "server/loop/mailbox.h"
-#include "server/loop/rig_config.h"
 
 /// Turns a holder's requests into what the tick runs, away from the tick and from the rig's lock.
 /// Each throws InputError on the key at fault.
 namespace rigloop {
 
-struct RigProgram {
-  std::shared_ptr<const Program> program;
-  v1::Layout layout;
-};
-
-RigProgram ProgramForRig(const RigConfig& config, const RigFrame& frame, const v1::Open& open);
+/// Compiles a request on a rig's signals, if it suits that rig. `model` is the request's, in full.
+Program ProgramForRig(const SupervisedRig& rig, const v1::Model& rig_model, const v1::Model& model,
+                      const v1::Open& open);
+/// The same for a request that may leave its model out.
+std::shared_ptr<const Program> ProgramForRig(const RigConfig& config, const v1::Open& open);
 
 /// Also refuses an actor that would take too much of a tick.
 std::shared_ptr<const Actor> ActorForRig(const RigConfig& config, const Program& program,
                                          const v1::Actor& actor);
 
-std::shared_ptr<RigEpisode> EpisodeForRig(const RigConfig& config, const RigFrame& frame,
+std::shared_ptr<RigEpisode> EpisodeForRig(const RigConfig& config,
                                           const std::shared_ptr<const Program>& program,
                                           const v1::Begin& begin);
 
-/// Refuses a reference that the tracked output may not reach.
-void RequireReachable(std::string_view key, const RigConfig& config, double reference);
+/// Refuses a reference to which the guard would not let its axis go.
+void RequireReachable(std::string_view key, const SupervisedRig& rig, int axis, double reference);
 
-/// The reference, the controller's parameters and the actor's gains. With no `signals`, only the
-/// names are filled.
-google::protobuf::RepeatedPtrField<v1::Parameter> TunableValues(const Program& program,
-                                                                std::span<const double> signals,
-                                                                const v1::Actor& actor);
-
-/// Returns false if the actor has no gain of that name.
-bool SetActorGain(v1::Actor& actor, const v1::Parameter& gain);
+/// Where a request puts each output.
+order::Zero ZeroForRig(const RigConfig& config, const v1::ZeroRequest& request);
 
 }  // namespace rigloop

@@ -12,6 +12,7 @@ namespace rigloop {
 
 RigRunner::RigRunner(const RigConfig& config, const std::function<void()>& on_failure) {
   ::sem_init(&ticked_, 0, 0);
+  ::sem_init(&urgent_, 0, 0);
   const v1::Clock& clock = config.settings.clock();
   // A thread of its own finds out, so that the driver's threads do not inherit the priority.
   const auto refusal = std::async(std::launch::async, EnterRealTime, clock.priority()).get();
@@ -24,6 +25,8 @@ RigRunner::RigRunner(const RigConfig& config, const std::function<void()>& on_fa
     std::fprintf(stderr, "%s runs best-effort, with %s\n", config.settings.name().c_str(),
                  refusal->c_str());
 
+  for (const std::string& note : config.narrowed) fmt::print(stderr, "{}\n", note);
+
   rig_ = std::make_unique<Rig>(config);
   ticker_ = std::jthread([this, on_failure] {
     // Whatever ends the ticks, the safe output is written.
@@ -31,8 +34,11 @@ RigRunner::RigRunner(const RigConfig& config, const std::function<void()>& on_fa
       TickUntilHalted();
       return 0;
     });
-    rig_->device().Write(rig_->config().safe_inputs, false);
-    if (status != 0) on_failure();
+    const int writing = ExitStatusOf([this] {
+      std::ignore = rig_->device().Write(rig_->config().safe_inputs, Amplifier::kOff);
+      return 0;
+    });
+    if (status != 0 || writing != 0) on_failure();
   });
   pump_ = std::jthread([this, on_failure] {
     ::pthread_setname_np(::pthread_self(), "rig-pump");
@@ -47,11 +53,23 @@ RigRunner::RigRunner(const RigConfig& config, const std::function<void()>& on_fa
     });
     if (status != 0) on_failure();
   });
+  AwaitOrders();  // So that the first request finds a measurement.
 }
 
 RigRunner::~RigRunner() {
   Halt();
   ::sem_destroy(&ticked_);
+  ::sem_destroy(&urgent_);
+}
+
+void RigRunner::Stop() {
+  rig_->Stop();
+  ::sem_post(&urgent_);
+}
+
+void RigRunner::RequestHalt() {
+  halted_ = true;
+  ::sem_post(&urgent_);
 }
 
 void RigRunner::Halt() {
@@ -61,12 +79,15 @@ void RigRunner::Halt() {
   if (pump_.joinable()) pump_.join();
 }
 
-bool RigRunner::AwaitTick() {
-  const int64_t wanted = ticks_ended_ + 2;
-  const double patience_s = 1 + 2 * rig_->config().ports.sample_time_s;
-  for (const Stopwatch stopwatch; ticks_ended_ < wanted;
+bool RigRunner::AwaitOrders() {
+  // A quick rig is left to its ticks, so that the frame which is then reported shows the result.
+  constexpr double kLongestWaitS = 0.05;
+  const double tick_s = rig_->config().ports().sample_time_s;
+  const int64_t wanted = rounds_ + 2;
+  for (const Stopwatch stopwatch; rounds_ < wanted;
        std::this_thread::sleep_for(std::chrono::microseconds(200))) {
-    if (halted_ || stopwatch.seconds() > patience_s) return false;
+    if (halted_ || stopwatch.seconds() > 1 + 2 * std::min(tick_s, 1.0)) return false;
+    if (tick_s > kLongestWaitS) ::sem_post(&urgent_);
   }
   return true;
 }
@@ -76,19 +97,23 @@ void RigRunner::TickUntilHalted() {
   const RigConfig& config = rig_->config();
   ::pthread_setname_np(::pthread_self(), "rig-tick");
   EnterRealTime(config.settings.clock().priority());
-  const nanoseconds period(std::llround(1e9 * config.ports.sample_time_s));
-  const nanoseconds spin(
-      std::llround(1e9 * std::min(config.settings.clock().spin(), config.ports.sample_time_s / 4)));
-  Schedule schedule(std::chrono::steady_clock::now(), period);
+  const nanoseconds period(std::llround(1e9 * config.ports().sample_time_s));
+  const nanoseconds spin(std::llround(
+      1e9 * std::min(config.settings.clock().spin(), config.ports().sample_time_s / 4)));
+  Schedule schedule(std::chrono::steady_clock::now() - period, period);  // The first is at once.
   while (!halted_) {
     std::optional<Wake> wake = rig_->device().WaitForSample();
     if (wake) {
       schedule = Schedule(std::chrono::steady_clock::now(), period);
     } else {
-      wake = WaitFor(schedule, spin);
+      wake = WaitFor(schedule, spin, urgent_);
     }
-    rig_->Tick(*wake);
-    ++ticks_ended_;
+    if (wake) {
+      rig_->Tick(*wake);
+    } else {
+      rig_->BetweenTicks();
+    }
+    ++rounds_;
     ::sem_post(&ticked_);
   }
 }

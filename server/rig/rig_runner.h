@@ -6,6 +6,7 @@
 #include <functional>
 #include <thread>
 
+#include "server/rig/clock.h"
 #include "server/rig/rig.h"
 
 namespace rigloop {
@@ -22,11 +23,14 @@ class RigRunner {
   Rig& rig() { return *rig_; }
   bool best_effort() const { return best_effort_; }
 
-  void RequestHalt() { halted_ = true; }
+  /// Takes no lock, and wakes the tick's thread at once.
+  void Stop();
+  void RequestHalt();
   /// Returns once the safe output is written and the ticks have stopped.
   void Halt();
-  /// Blocks until a tick that began after this call has ended. Returns false if none does in time.
-  bool AwaitTick();
+  /// Blocks until the tick's thread has acted on all that was asked before this call. Returns false
+  /// if it does not in time.
+  bool AwaitOrders();
 
  private:
   void TickUntilHalted();
@@ -34,7 +38,8 @@ class RigRunner {
   std::unique_ptr<Rig> rig_;
   bool best_effort_ = false;
   std::atomic<bool> halted_ = false;
-  std::atomic<int64_t> ticks_ended_ = 0;
+  std::atomic<int64_t> rounds_ = 0;  // Ticks, and wakings between them.
+  sem_t urgent_{};
   sem_t ticked_{};  // Posting takes no lock, unlike a condition variable.
   std::jthread ticker_;
   std::jthread pump_;

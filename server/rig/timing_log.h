@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <span>
 
 #include "core/histogram.h"
@@ -12,7 +13,11 @@ namespace rigloop {
 class TimingLog {
  public:
   void Add(std::span<const double> frame, const RigFrame& layout) {
-    lateness_.Add(frame[layout.lateness]);
+    if (!std::isnan(frame[layout.lateness])) {
+      lateness_.Add(frame[layout.lateness]);
+      has_lateness_ = true;
+    }
+    if ((static_cast<unsigned>(frame[layout.limit]) & kSpeedLimit) != 0) ++slowed_;
     busy_.Add(frame[layout.busy]);
     lost_ += frame[layout.lost];
     latest_ = {frame[layout.commands_due], frame[layout.commands_on_time],
@@ -24,10 +29,13 @@ class TimingLog {
     v1::Timing timing;
     timing.set_ticks(ticks_);
     timing.set_lost_ticks(static_cast<int64_t>(lost_));
-    timing.set_lateness_p50(lateness_.Quantile(0.5));
-    timing.set_lateness_p99(lateness_.Quantile(0.99));
-    timing.set_lateness_p999(lateness_.Quantile(0.999));
-    timing.set_lateness_max(lateness_.max());
+    timing.set_slowed_ticks(slowed_);
+    if (has_lateness_) {
+      timing.set_lateness_p50(lateness_.Quantile(0.5));
+      timing.set_lateness_p99(lateness_.Quantile(0.99));
+      timing.set_lateness_p999(lateness_.Quantile(0.999));
+      timing.set_lateness_max(lateness_.max());
+    }
     timing.set_busy_p50(busy_.Quantile(0.5));
     timing.set_busy_max(busy_.max());
     timing.set_commands_due(static_cast<int64_t>(latest_.due - first_.due));
@@ -45,7 +53,9 @@ class TimingLog {
 
   Histogram lateness_;
   Histogram busy_;
+  bool has_lateness_ = false;
   int64_t ticks_ = 0;
+  int64_t slowed_ = 0;
   double lost_ = 0;
   Commands first_;
   Commands latest_;

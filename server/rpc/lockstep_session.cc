@@ -5,7 +5,9 @@
 #include "compile/model.h"
 #include "compile/program.h"
 #include "core/stopwatch.h"
+#include "server/config/describe_rig.h"
 #include "server/rig/requests.h"
+#include "server/rig/rig_requests.h"
 #include "settings/validation.h"
 
 namespace rigloop {
@@ -15,8 +17,13 @@ constexpr double kQuickRequestS = 300e-6;
 
 std::atomic<size_t> bytes_of_all_streams = 0;
 
-size_t BytesPerPlant(const Plant& plant, const Program& program) {
+size_t BytesPerPlant(const Plant& plant, const Program& program, const SupervisedRig* rig) {
   size_t values = program.table().size();
+  if (rig != nullptr) {  // For its observer, and the guard's forecasts.
+    const size_t channels = plant.ports.inputs.size() + plant.ports.outputs.size();
+    values += 4 * channels * (rig->model.linear.states() + channels + 32) +
+              rig->model.delay * plant.ports.inputs.size();
+  }
   for (const auto* effects : {&plant.input_effects, &plant.output_effects}) {
     for (const EffectsConfig& channel : *effects) values += channel.delay_ticks;
   }
@@ -27,13 +34,23 @@ size_t BytesPerPlant(const Plant& plant, const Program& program) {
   return values * sizeof(double);
 }
 
+std::unique_ptr<const SupervisedRig> LimitsOf(const v1::Open& open) {
+  if (!open.has_limits()) return nullptr;
+  return Within("limits", [&] {
+    Validate(open.limits());
+    return std::make_unique<const SupervisedRig>(DescribeRig(open.limits()));
+  });
+}
+
 }  // namespace
 
 LockstepSession::Batch::Batch(const v1::Model& model, const v1::Open& open)
     : plant(PlantOf(model, open.task())),
-      program(ProgramOf(plant.ports, open.has_controller() ? &open.controller() : nullptr,
-                        open.task())),
-      bytes(BytesPerPlant(plant, program) * open.plants()) {
+      rig(LimitsOf(open)),
+      program(rig ? ProgramForRig(*rig, open.limits().model(), model, open)
+                  : ProgramOf(plant.ports, open.has_controller() ? &open.controller() : nullptr,
+                              open.task())),
+      bytes(BytesPerPlant(plant, program, rig.get()) * open.plants()) {
   RequireRestingPoints(plant, open.task());
   if (bytes > limits::kStreamBytes) {
     Refuse("plants", "would hold {} MiB of state; the limit for a stream is {} MiB", bytes >> 20,
@@ -78,18 +95,22 @@ void LockstepSession::Open(const v1::Open& open, v1::Layout& layout) {
   if (open.plants() < 1 || open.plants() > limits::kPlantsPerStream) {
     Refuse("plants", "is {}; a stream has 1 to {}", open.plants(), limits::kPlantsPerStream);
   }
+  if (beside_card_ && (model.has_plugin() || open.limits().model().has_plugin())) {
+    Refuse("model.plugin",
+           "cannot run on a server that holds a card, since a crash in it would leave the card "
+           "unattended; use a server of its own");
+  }
   auto batch = std::make_unique<Batch>(model, open);
-  batch->plants.reserve(open.plants());
   for (int i = 0; i < open.plants(); ++i) {
     StopIfCancelled();
-    batch->plants.emplace_back(batch->plant, batch->program).Reset(i);
+    batch->plants.emplace_back(batch->plant, batch->program, batch->rig.get()).Reset(i);
   }
   batch_ = std::move(batch);
   layout = LayoutOf(model, batch_->program);
 }
 
 void LockstepSession::Reset(const v1::Reset& reset, v1::State& state) {
-  std::vector<LockstepPlant>& plants = RequireOpen().plants;
+  std::deque<LockstepPlant>& plants = RequireOpen().plants;
   const bool all = reset.plants().empty();
   const int count = all ? static_cast<int>(plants.size()) : reset.plants_size();
   if (reset.seeds_size() != count || count > std::ssize(plants)) {
@@ -114,7 +135,7 @@ void LockstepSession::Reset(const v1::Reset& reset, v1::State& state) {
 
 void LockstepSession::Step(const v1::Step& step, v1::State& state) {
   const Program& program = RequireOpen().program;
-  std::vector<LockstepPlant>& plants = batch_->plants;
+  std::deque<LockstepPlant>& plants = batch_->plants;
   const size_t actions = program.controller().actor_ports().actions;
   const std::span<const double> decisions(step.decisions().data(), step.decisions_size());
   RequireDecisions(decisions, plants.size(), actions);
@@ -135,7 +156,7 @@ void LockstepSession::Step(const v1::Step& step, v1::State& state) {
 
 void LockstepSession::Report(v1::State& state) {
   const Program& program = batch_->program;
-  std::vector<LockstepPlant>& plants = batch_->plants;
+  std::deque<LockstepPlant>& plants = batch_->plants;
   const SignalGroup observation = program.controller().observation();
   state.mutable_observations()->Resize(observation.size * static_cast<int>(plants.size()), 0);
   double* next = state.mutable_observations()->mutable_data();
@@ -146,7 +167,7 @@ void LockstepSession::Report(v1::State& state) {
     v1::State::Ended& ended = *state.add_ended();
     ended.set_plant(i);
     ended.set_ending(static_cast<v1::Ending>(program.task().ending(signals)));
-    ended.set_reason(program.DescribeEnding(signals));
+    ended.set_reason(plants[i].DescribeEnding());
   }
 }
 
@@ -154,8 +175,11 @@ void LockstepSession::Rollout(const v1::Rollout& rollout, v1::Episodes& episodes
   const Program& program = RequireOpen().program;
   Validate(rollout);
   std::vector<int> columns;
-  for (const std::string& name : rollout.signals())
-    columns.push_back(Within("signals", [&] { return program.table().SlotOf(name); }));
+  for (const std::string& name : rollout.signals()) {
+    const auto slot = batch_->rig ? batch_->rig->frame.Find(name, &program) : std::nullopt;
+    columns.push_back(slot ? *slot
+                           : Within("signals", [&] { return program.table().SlotOf(name); }));
+  }
   const std::unique_ptr<Actor> actor = Within("actor", [&] {
     return rollout.has_actor() ? ActorOf(rollout.actor(), program.controller().actor_ports())
                                : nullptr;
@@ -177,7 +201,7 @@ void LockstepSession::Rollout(const v1::Rollout& rollout, v1::Episodes& episodes
   }
 
   episodes.Clear();
-  LockstepPlant plant(batch_->plant, program);
+  LockstepPlant plant(batch_->plant, program, batch_->rig.get());
   for (const uint64_t seed : rollout.seeds()) {
     v1::Episodes::Episode& episode = *episodes.add_episodes();
     episode.mutable_frames()->Reserve(static_cast<int>(values));
@@ -189,7 +213,7 @@ void LockstepSession::Rollout(const v1::Rollout& rollout, v1::Episodes& episodes
                 for (const int slot : columns) episode.add_frames(signals[slot]);
               });
     episode.set_ending(static_cast<v1::Ending>(program.task().ending(plant.signals())));
-    episode.set_reason(program.DescribeEnding(plant.signals()));
+    episode.set_reason(plant.DescribeEnding());
   }
 }
 

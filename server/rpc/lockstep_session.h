@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cmath>
+#include <deque>
 #include <memory>
 #include <vector>
 
@@ -13,6 +14,9 @@ namespace rigloop {
 /// The plants of one lockstep stream, and the answer to each of its requests.
 class LockstepSession {
  public:
+  /// Beside a card, no plug-in may run: a crash in one would take the card's process with it.
+  explicit LockstepSession(bool beside_card = false) : beside_card_(beside_card) {}
+
   /// Bad input becomes a Refusal, and changes nothing.
   void Answer(const v1::LockstepRequest& request, v1::LockstepReply& reply);
 
@@ -31,9 +35,10 @@ class LockstepSession {
     ~Batch();
 
     Plant plant;
+    std::unique_ptr<const SupervisedRig> rig;  // Whose limits apply, if any.
     Program program;
     size_t bytes;
-    std::vector<LockstepPlant> plants;
+    std::deque<LockstepPlant> plants;
     double step_s = INFINITY, reset_s = INFINITY;  // For one plant, as last measured.
   };
 
@@ -46,6 +51,7 @@ class LockstepSession {
   Batch& RequireOpen();
   void StopIfCancelled() const;
 
+  bool beside_card_;
   std::unique_ptr<Batch> batch_;
   std::atomic<bool> cancelled_ = false;
 };

@@ -32,9 +32,19 @@ class TurnTaking : public grpc::ServerBidiReactor<Request, Reply> {
   virtual void Answer(const Request& request) = 0;
 
  private:
-  void OnReadDone(bool ok) final { ok ? Answer(request_) : this->Finish(grpc::Status::OK); }
+  void OnReadDone(bool ok) final {
+    if (ok) {
+      Answer(request_);
+    } else {
+      this->Finish(grpc::Status::OK);
+    }
+  }
   void OnWriteDone(bool ok) final {
-    ok ? this->StartRead(&request_) : this->Finish(grpc::Status::CANCELLED);
+    if (ok) {
+      this->StartRead(&request_);
+    } else {
+      this->Finish(grpc::Status::CANCELLED);
+    }
   }
   void OnDone() final {
     --open_streams_;
@@ -52,8 +62,8 @@ class EchoStream final : public TurnTaking<v1::Payload, v1::Payload> {
 
 class LockstepStream final : public TurnTaking<v1::LockstepRequest, v1::LockstepReply> {
  public:
-  LockstepStream(std::atomic<int>& open_streams, Workers& workers)
-      : TurnTaking(open_streams), workers_(workers) {}
+  LockstepStream(std::atomic<int>& open_streams, Workers& workers, bool beside_card)
+      : TurnTaking(open_streams), workers_(workers), session_(beside_card) {}
 
  private:
   void Answer(const v1::LockstepRequest& request) override {
@@ -79,8 +89,9 @@ class LockstepStream final : public TurnTaking<v1::LockstepRequest, v1::Lockstep
 
 }  // namespace
 
-PlantsService::PlantsService()
-    : boot_id_(fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())) {}
+PlantsService::PlantsService(bool beside_card)
+    : beside_card_(beside_card),
+      boot_id_(fmt::format("{:08x}{:08x}", std::random_device()(), std::random_device()())) {}
 
 grpc::ServerUnaryReactor* PlantsService::Describe(grpc::CallbackServerContext* context,
                                                   const v1::DescribeRequest* /*request*/,
@@ -100,7 +111,7 @@ grpc::ServerUnaryReactor* PlantsService::Describe(grpc::CallbackServerContext* c
 
 grpc::ServerBidiReactor<v1::LockstepRequest, v1::LockstepReply>* PlantsService::Lockstep(
     grpc::CallbackServerContext* /*context*/) {
-  return (new LockstepStream(open_streams_, workers_))->Begin();
+  return (new LockstepStream(open_streams_, workers_, beside_card_))->Begin();
 }
 
 grpc::ServerBidiReactor<v1::Payload, v1::Payload>* PlantsService::Echo(

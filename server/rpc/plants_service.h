@@ -10,7 +10,7 @@ namespace rigloop {
 
 class PlantsService final : public v1::Plants::CallbackService {
  public:
-  PlantsService();
+  explicit PlantsService(bool beside_card);
 
   grpc::ServerUnaryReactor* Describe(grpc::CallbackServerContext* context,
                                      const v1::DescribeRequest* request,
@@ -21,6 +21,7 @@ class PlantsService final : public v1::Plants::CallbackService {
       grpc::CallbackServerContext* context) override;
 
  private:
+  bool beside_card_;
   std::string boot_id_;
   std::atomic<int> open_streams_ = 0;
   Workers workers_;

@@ -1,5 +1,7 @@
 #include "server/rpc/rig_streams.h"
 
+#include <boost/asio/post.hpp>
+
 #include "server/rig/requests.h"
 
 namespace rigloop {
@@ -58,11 +60,21 @@ class Outbox : public Reactor, public Subscriber {
     Continue();
   }
 
-  /// Runs `start` unless the call is ending, after which gRPC allows nothing new.
-  template <typename Start>
-  void UnlessClosing(const Start& start) {
+  /// Keeps the call, and so this object, alive until EndWork. Returns false if it is already
+  /// ending.
+  bool BeginWork() {
     const std::scoped_lock lock(mutex_);
-    if (!closing_) start();
+    working_ = !closing_;
+    return working_;
+  }
+
+  /// Runs `next` unless the call is ending, after which gRPC allows nothing new.
+  template <typename Next>
+  void EndWork(const Next& next) {
+    const std::scoped_lock lock(mutex_);
+    working_ = false;
+    if (!closing_) next();
+    Continue();
   }
 
   Rig* rig_ = nullptr;
@@ -75,10 +87,11 @@ class Outbox : public Reactor, public Subscriber {
 
   void Continue() {
     if (busy_) return;
-    busy_ = !queue_.empty() || closing_.has_value();
     if (!queue_.empty()) {
+      busy_ = true;
       this->StartWrite(&queue_.front());
-    } else if (closing_) {
+    } else if (closing_ && !working_) {
+      busy_ = true;
       this->Finish(*closing_);
     }
   }
@@ -98,15 +111,17 @@ class Outbox : public Reactor, public Subscriber {
 
   void OnDone() final {
     if (rig_ != nullptr) rig_->Forget(*this);
+    { const std::scoped_lock finished(mutex_); }  // The thread that ended the call has let go.
     delete this;
   }
 
   int most_values_;
-  std::mutex mutex_;
+  PriorityMutex mutex_;
   v1::Frames batch_;
   int64_t dropped_ = 0;
   std::deque<Message> queue_;  // The first is being written.
   bool busy_ = false;
+  bool working_ = false;
   std::optional<grpc::Status> closing_;
 };
 
@@ -126,7 +141,8 @@ class ControlStream final
     : public Outbox<grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>,
                     v1::ControlReply> {
  public:
-  explicit ControlStream(FindRig find) : Outbox(1 << 19), find_(std::move(find)) {
+  ControlStream(FindRig find, boost::asio::thread_pool& pool)
+      : Outbox(1 << 19), find_(std::move(find)), pool_(pool) {
     StartRead(&request_);
   }
 
@@ -137,7 +153,17 @@ class ControlStream final
   }
 
   void OnReadDone(bool ok) override {
-    if (!ok) return lease_ == 0 ? Close(grpc::Status::OK) : rig_->Release(lease_);
+    if (!ok || !BeginWork()) {
+      if (lease_ == 0) Close(grpc::Status::OK);
+      if (lease_ != 0) rig_->Release(lease_);
+    } else if (request_.has_acquire() || request_.has_begin() || request_.has_swap()) {
+      boost::asio::post(pool_, [this] { Answer(); });
+    } else {
+      Answer();
+    }
+  }
+
+  void Answer() {
     try {
       Handle();
     } catch (const InputError& error) {
@@ -148,7 +174,7 @@ class ControlStream final
       Close(StatusOf(error));
       if (lease_ != 0) rig_->Release(lease_);
     }
-    UnlessClosing([this] { StartRead(&request_); });
+    EndWork([this] { StartRead(&request_); });
   }
 
   void Handle() {
@@ -173,6 +199,7 @@ class ControlStream final
   }
 
   FindRig find_;
+  boost::asio::thread_pool& pool_;
   v1::ControlRequest request_;
   int64_t lease_ = 0;
 };
@@ -184,8 +211,9 @@ grpc::ServerWriteReactor<v1::Frames>* NewWatchStream(const FindRig& find,
   return new WatchStream(find, request);
 }
 
-grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>* NewControlStream(FindRig find) {
-  return new ControlStream(std::move(find));
+grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>* NewControlStream(
+    FindRig find, boost::asio::thread_pool& pool) {
+  return new ControlStream(std::move(find), pool);
 }
 
 grpc::Status StatusOf(const std::exception& error) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/asio/thread_pool.hpp>
 #include <functional>
 
 #include "rigloop/v1/rigs.grpc.pb.h"
@@ -13,7 +14,9 @@ using FindRig = std::function<Rig&(const std::string&)>;
 
 grpc::ServerWriteReactor<v1::Frames>* NewWatchStream(const FindRig& find,
                                                      const v1::WatchRequest& request);
-grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>* NewControlStream(FindRig find);
+/// Requests that compile or rehearse are answered in `pool`.
+grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>* NewControlStream(
+    FindRig find, boost::asio::thread_pool& pool);
 
 grpc::Status StatusOf(const std::exception& error);
 

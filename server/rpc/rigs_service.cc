@@ -26,62 +26,78 @@ Rig& RigsService::One(const std::string& name) const {
   return matching[0]->rig();
 }
 
-grpc::ServerUnaryReactor* RigsService::Apply(Context* context, const std::string& name,
-                                             v1::RigStatuses* statuses,
-                                             const std::function<void(Rig&)>& act) {
-  grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
-  try {
-    const std::vector<RigRunner*> runners = Matching(name);
-    const bool acted = act != nullptr;
-    for (RigRunner* runner : runners) {
-      if (acted) act(runner->rig());
+grpc::Status RigsService::Report(const std::string& name, bool ordered,
+                                 v1::RigStatuses& statuses) const {
+  grpc::Status status;
+  for (RigRunner* runner : Matching(name)) {
+    if (ordered && !runner->AwaitOrders()) {
+      status = {grpc::StatusCode::INTERNAL,
+                runner->rig().config().settings.name() +
+                    " is not ticking, so its output is unknown; use the physical stop"};
     }
-    const auto report = [=] {
-      grpc::Status status;
-      for (RigRunner* runner : runners) {
-        if (acted && !runner->AwaitTick()) {
-          status = {grpc::StatusCode::INTERNAL,
-                    runner->rig().config().settings.name() +
-                        " is not ticking, so its output is unknown; use the physical stop"};
-        }
-        v1::RigStatus& entry = *statuses->add_rigs() = runner->rig().Status();
-        entry.set_best_effort(runner->best_effort());
-        if (acted && entry.safe_write_failed()) {
-          status = {
-              grpc::StatusCode::INTERNAL,
-              fmt::format("the safe output could not be written to {} ({}); use the physical stop",
-                          entry.name(), entry.fault())};
-        }
-      }
-      reactor->Finish(status);
-    };
-    acted ? boost::asio::post(waiters_, report) : report();
-  } catch (const std::exception& error) {
-    reactor->Finish(StatusOf(error));
+    v1::RigStatus& entry = *statuses.add_rigs() = runner->rig().Status();
+    entry.set_best_effort(runner->best_effort());
+    if (ordered && entry.safe_write_failed()) {
+      status = {
+          grpc::StatusCode::INTERNAL,
+          fmt::format("the safe output could not be written to {} ({}); use the physical stop",
+                      entry.name(), entry.fault())};
+    }
   }
+  return status;
+}
+
+grpc::ServerUnaryReactor* RigsService::Answer(Context* context, boost::asio::thread_pool& pool,
+                                              std::function<grpc::Status()> answer) {
+  grpc::ServerUnaryReactor* reactor = context->DefaultReactor();
+  boost::asio::post(pool, [reactor, answer = std::move(answer)] {
+    try {
+      reactor->Finish(answer());
+    } catch (const std::exception& error) {
+      reactor->Finish(StatusOf(error));
+    }
+  });
   return reactor;
 }
 
 grpc::ServerUnaryReactor* RigsService::Status(Context* context, const v1::RigChoice* choice,
                                               v1::RigStatuses* statuses) {
-  return Apply(context, choice->rig(), statuses, nullptr);
+  return Answer(context, requests_, [=, this] { return Report(choice->rig(), false, *statuses); });
 }
 
 grpc::ServerUnaryReactor* RigsService::Stop(Context* context, const v1::RigChoice* choice,
                                             v1::RigStatuses* statuses) {
-  return Apply(context, choice->rig(), statuses, &Rig::Stop);
+  // The stop itself waits for nothing. Only its answer does.
+  for (const auto& runner : rigs_.get()) {
+    const std::string& name = runner->rig().config().settings.name();
+    if (choice->rig().empty() || choice->rig() == name) runner->Stop();
+  }
+  return Answer(context, stops_, [=, this] { return Report(choice->rig(), true, *statuses); });
 }
 
-// Clearing and tuning need one rig: another's trip may be what keeps someone's hands safe.
+// These need one rig: another's trip may be what keeps someone's hands safe.
 grpc::ServerUnaryReactor* RigsService::Clear(Context* context, const v1::RigChoice* choice,
                                              v1::RigStatuses* statuses) {
-  return Apply(context, choice->rig(), statuses, [&](Rig& /*rig*/) { One(choice->rig()).Clear(); });
+  return Answer(context, requests_, [=, this] {
+    if (!rigs_.get().empty()) One(choice->rig()).Clear();
+    return Report(choice->rig(), true, *statuses);
+  });
+}
+
+grpc::ServerUnaryReactor* RigsService::Zero(Context* context, const v1::ZeroRequest* request,
+                                            v1::RigStatuses* statuses) {
+  return Answer(context, requests_, [=, this] {
+    One(request->rig()).Zero(*request);
+    return Report(request->rig(), true, *statuses);
+  });
 }
 
 grpc::ServerUnaryReactor* RigsService::Tune(Context* context, const v1::TuneRequest* request,
                                             v1::RigStatuses* statuses) {
-  return Apply(context, request->rig(), statuses,
-               [&](Rig& /*rig*/) { One(request->rig()).Tune(*request); });
+  return Answer(context, requests_, [=, this] {
+    One(request->rig()).Tune(*request);
+    return Report(request->rig(), true, *statuses);
+  });
 }
 
 grpc::ServerWriteReactor<v1::Frames>* RigsService::Watch(Context* /*context*/,
@@ -91,7 +107,7 @@ grpc::ServerWriteReactor<v1::Frames>* RigsService::Watch(Context* /*context*/,
 
 grpc::ServerBidiReactor<v1::ControlRequest, v1::ControlReply>* RigsService::Control(
     Context* /*context*/) {
-  return NewControlStream(std::bind_front(&RigsService::One, this));
+  return NewControlStream(std::bind_front(&RigsService::One, this), holders_);
 }
 
 }  // namespace rigloop

@@ -24,6 +24,8 @@ class RigsService final : public v1::Rigs::CallbackService {
                                  v1::RigStatuses* statuses) override;
   grpc::ServerUnaryReactor* Clear(Context* context, const v1::RigChoice* choice,
                                   v1::RigStatuses* statuses) override;
+  grpc::ServerUnaryReactor* Zero(Context* context, const v1::ZeroRequest* request,
+                                 v1::RigStatuses* statuses) override;
   grpc::ServerUnaryReactor* Tune(Context* context, const v1::TuneRequest* request,
                                  v1::RigStatuses* statuses) override;
   grpc::ServerWriteReactor<v1::Frames>* Watch(Context* context,
@@ -34,12 +36,16 @@ class RigsService final : public v1::Rigs::CallbackService {
   /// All of them, if the name is empty.
   std::vector<RigRunner*> Matching(const std::string& name) const;
   Rig& One(const std::string& name) const;
-  /// Does `act` to each matching rig at once, and reports on them when a tick has seen it.
-  grpc::ServerUnaryReactor* Apply(Context* context, const std::string& name,
-                                  v1::RigStatuses* statuses, const std::function<void(Rig&)>& act);
+  /// Answers with the status of the matching rigs. If they were `ordered` to do something, that is
+  /// once their ticks have done it.
+  grpc::Status Report(const std::string& name, bool ordered, v1::RigStatuses& statuses) const;
+  /// Runs `answer` in a pool, since gRPC's own threads must stay free for commands and stops.
+  static grpc::ServerUnaryReactor* Answer(Context* context, boost::asio::thread_pool& pool,
+                                          std::function<grpc::Status()> answer);
 
   std::shared_future<RigRunners> rigs_;
-  boost::asio::thread_pool waiters_{4};
+  // Apart, so that no kind of request waits behind another.
+  boost::asio::thread_pool stops_{2}, requests_{2}, holders_{2};
 };
 
 }  // namespace rigloop

@@ -5,12 +5,11 @@
 
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
-#include <condition_variable>
 
-#include "compile/model.h"
 #include "core/address.h"
 #include "core/error.h"
 #include "core/limits.h"
+#include "core/periodic.h"
 #include "core/process.h"
 #include "health.pb.h"
 #include "proto/grpc_setup.h"
@@ -50,17 +49,11 @@ std::string WhyNotBound(const tcp::endpoint& endpoint) {
 /// After a second with nothing to do, each of gRPC's callback threads sleeps for 100 ms, and a stop
 /// would wait for it. So the server calls itself more often than that.
 std::jthread KeepAwake(grpc::Server& server) {
-  return std::jthread([channel = server.InProcessChannel({})](const std::stop_token& stop) {
-    std::mutex mutex;
-    std::unique_lock lock(mutex);
-    std::condition_variable_any sleep;
-    while (!sleep.wait_for(lock, stop, std::chrono::milliseconds(400),
-                           [&] { return stop.stop_requested(); })) {
-      grpc::ClientContext context;
-      context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(1));
-      v1::Description ignored;
-      (void)v1::Plants::Stub(channel).Describe(&context, {}, &ignored);
-    }
+  return Periodically(std::chrono::milliseconds(400), [channel = server.InProcessChannel({})] {
+    grpc::ClientContext context;
+    context.set_deadline(std::chrono::system_clock::now() + std::chrono::seconds(1));
+    v1::Description ignored;
+    (void)v1::Plants::Stub(channel).Describe(&context, {}, &ignored);
   });
 }
 
@@ -72,7 +65,6 @@ std::vector<RigConfig> CheckRigs(const std::vector<ServerOptions::Rig>& rigs) {
       if (!names.insert(rig.settings.name()).second)
         Refuse("name", "two rigs are named '{}'", rig.settings.name());
       configs.emplace_back(rig.settings);
-      Within("model", [&] { PlantOf(rig.settings.model()); });
     });
   }
   return configs;
@@ -81,7 +73,7 @@ std::vector<RigConfig> CheckRigs(const std::vector<ServerOptions::Rig>& rigs) {
 }  // namespace
 
 struct Server::Running {
-  Running() = default;
+  explicit Running(bool holds_card) : plants(holds_card) {}
   Running(const Running&) = delete;
   Running& operator=(const Running&) = delete;
   ~Running() {
@@ -101,7 +93,7 @@ struct Server::Running {
   std::jthread waker;
 };
 
-Server::Server(const ServerOptions& options) : running_(std::make_unique<Running>()) {
+Server::Server(const ServerOptions& options) {
   const tcp::endpoint endpoint = Resolve(ParseAddress(options.listen));
   Address bound{endpoint.address().to_string(), endpoint.port()};
   if (!endpoint.address().is_loopback() && !options.credentials && !options.insecure) {
@@ -111,6 +103,7 @@ Server::Server(const ServerOptions& options) : running_(std::make_unique<Running
            bound.Text());
   }
   const std::vector<RigConfig> configs = CheckRigs(options.rigs);
+  running_ = std::make_unique<Running>(!std::ranges::all_of(configs, &RigConfig::simulated));
   const auto credentials = options.credentials ? ServerCredentialsIn(*options.credentials)
                                                : grpc::InsecureServerCredentials();
 

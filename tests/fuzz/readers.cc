@@ -138,12 +138,11 @@ void FeedRequest(std::string_view bytes) {
     LoadRig("link-sim", {}, rig);
     return RigConfig(rig);
   }();
-  static const RigFrame frame(config.ports);
   v1::Open open;
   if (!google::protobuf::util::JsonStringToMessage(std::string(bytes), &open).ok())
     Refuse("", "is not a request");
   try {
-    EpisodeForRig(config, frame, ProgramForRig(config, frame, open).program, {});
+    EpisodeForRig(config, ProgramForRig(config, open), {});
   } catch (const InputError&) {  // NOLINT(bugprone-empty-catch): lockstep may still take it.
   }
   Simulate(open, nullptr);

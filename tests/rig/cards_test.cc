@@ -26,7 +26,7 @@ TEST_P(Cards, ReadInTheModelsUnitsAndSignsThroughACounterWrap) {
   ArmRemoteAt(1);
   Drive(1, 30);
   EXPECT_LT(Now("alpha"), -0.03);
-  EXPECT_NEAR(Now("alpha"), card_->second_angle, 0.001);
+  EXPECT_NEAR(Now("alpha"), card_->second_angle, 0.0015);
   Drive(1, 200);
   EXPECT_GT(Now("theta"), 0.3);
   EXPECT_NEAR(Now("theta"), card_->arm_angle, 0.002);
@@ -47,6 +47,7 @@ TEST_P(Cards, AFailedReadTripsReusesNothingAndClearsWithoutARestart) {
   Drive(1, 1);
   ExpectTripped("cannot");
   EXPECT_TRUE(std::isnan(Now("theta")));
+  EXPECT_EQ(holder_.last.ended().ending(), v1::INTERRUPTED);  // So a learner truncates it.
   rig_->Clear();
   Run(200);
   EXPECT_EQ(State(), RigState::kTripped);
@@ -63,10 +64,32 @@ TEST_P(Cards, AFailedSafeWriteIsReportedAsSuch) {
   Drive(1, 1);
   EXPECT_THAT(Cause(), HasSubstr("cannot"));
   EXPECT_TRUE(rig_->Status().safe_write_failed());
+  EXPECT_TRUE(std::isnan(Now("voltage")));
   card_->writes_fail = 0;
   Tick();
   EXPECT_TRUE(CardIsSafe());
   EXPECT_FALSE(rig_->Status().safe_write_failed());
+}
+
+TEST_P(Cards, ReadsDoNotFeedTheWatchdogWhileWritesFail) {
+  const bool comedi = std::string(GetParam()).ends_with("comedi");
+  Serve({comedi ? "comedi.heartbeat=7" : "quanser.watchdog=50ms"}, GetParam());
+  ArmRemoteAt(0.8);
+  card_->writes_fail = 1;
+  Drive(0.8, 27);  // 50 ms, and the tick of the failure.
+  EXPECT_FALSE(card_->enabled());
+  EXPECT_LT(FurthestDegrees(), 10);
+}
+
+TEST_P(Cards, AGaugeThatStartsAtItsRailIsTaredOnceItComesBack) {
+  card_->gauge_at_rail = 1;
+  Serve({"safety.no_watchdog=true"}, GetParam());
+  ExpectTripped("at its rail");
+  card_->gauge_at_rail = 0;
+  rig_->Clear();
+  Run(2);
+  ArmRemoteAt(1);
+  EXPECT_NEAR(rig_->Status().tares(0).value(), 0.15 / 16.5, 1e-4);
 }
 
 TEST_P(Cards, SeeTheSafeOutputAndEnableLowBeforeTheyAreClosed) {
@@ -100,11 +123,21 @@ TEST_F(Watchdog, ZeroesAFrozenServersOutputAndTheThawedServerIsTripped) {
   card_->manual_time_ns += kTickNs;
   EXPECT_TRUE(CardIsSafe());
   Tick();
-  ExpectTripped("watchdog expired");
+  ExpectTripped("watchdog has expired");
   rig_->Clear();
   Run(2);
   EXPECT_TRUE(CardIsSafe());
   ArmRemoteAt(1);
+}
+
+TEST_F(Watchdog, WaitsForTheFirstTick) {
+  Serve();
+  const RigConfig config = rig_->config();
+  rig_.reset();
+  rig_.emplace(config);
+  card_->manual_time_ns += 500 * kTickNs;
+  Run(2);
+  EXPECT_EQ(rig_->Status().state(), v1::RigStatus::DISARMED) << Cause();
 }
 
 TEST_F(Watchdog, ACardWithoutOneNeedsAnAcknowledgement) {

@@ -1,5 +1,6 @@
 // A remote controller that is late, silent, wrong or not alone.
 #include "core/file.h"
+#include "lab/logs/data_table.h"
 #include "tests/rig/manual_rig.h"
 
 namespace rigloop::testing {
@@ -116,8 +117,10 @@ TEST_F(Commands, StopNeedsNoLeaseAndSavesTheLastTwoSeconds) {
   ExpectTripped("stop was requested");
   const std::string saved = ReadFile(rig_->Status().trip_file());
   EXPECT_EQ(std::ranges::count(saved, '\n'), 1002);
-  EXPECT_THAT(saved,
-              AllOf(HasSubstr(",voltage\n"), HasSubstr(",0.4\n"), ::testing::EndsWith(",0\n")));
+  const DataTable table = ReadDataTable(rig_->Status().trip_file());
+  const std::vector<double>& voltage = table.columns[table.Find("voltage").value()].values;
+  EXPECT_EQ(voltage.front(), 0.4);
+  EXPECT_EQ(voltage.back(), 0);
 }
 
 TEST_F(Commands, NothingMovesUntilAClearAndANewBegin) {

@@ -2,7 +2,9 @@
 
 #include <fmt/ranges.h>
 
+#include <cstdlib>
 #include <filesystem>
+#include <numbers>
 
 #include "emulator/bench/card_file.h"
 #include "server/rig/rig.h"
@@ -11,6 +13,8 @@
 #include "tests/support/messages.h"
 
 namespace rigloop::testing {
+
+constexpr double kDegree = std::numbers::pi / 180;
 
 /// Keeps all that a rig tells a client.
 struct Client : Subscriber {
@@ -40,8 +44,13 @@ class ManualRig : public ::testing::Test {
   /// A remote controller whose decision is a tenth of the voltage.
   static constexpr const char* kRemote =
       "controller { delay: 0.002 actions { name: 'voltage' reach: '10' } }";
+  /// Only the guard holds what explores, so a test can drive it into a limit with no rehearsal.
+  static constexpr const char* kUnrehearsed = "rollout { noise: 1 }";
 
-  ManualRig() { card_->manual_time_ns = 1; }
+  ManualRig() {
+    ::setenv("XDG_STATE_HOME", (folder_ / "").c_str(), 1);
+    card_->manual_time_ns = 1;
+  }
   void TearDown() override { EXPECT_LE(card_->peak_volts, 6.001); }
 
   void Serve(std::vector<std::string> overrides = {}, const std::string& name = "srv02-link") {
@@ -55,11 +64,13 @@ class ManualRig : public ::testing::Test {
     v1::Rig settings;
     LoadRig(name, overrides, settings);
     rig_.reset();
+    lease_ = 0;
     rig_.emplace(RigConfig(settings));
     rig_->Watch(
         Parse<v1::WatchRequest>(fmt::format("signals: ['{}']", fmt::join(watched_, "', '"))),
         watcher_);
     Run(1);
+    RunUntil([&] { return rig_->device().ready(); }, 500);
   }
 
   /// Of the latest frame.
@@ -72,7 +83,7 @@ class ManualRig : public ::testing::Test {
 
   void Tick(int64_t elapsed = 1) {
     card_->manual_time_ns += elapsed * kTickNs;
-    rig_->Tick({elapsed, 0});
+    rig_->Tick({.elapsed = elapsed, .lateness_us = 0});
     rig_->Pump();
   }
   void Run(int ticks) {
@@ -100,6 +111,27 @@ class ManualRig : public ::testing::Test {
     ASSERT_GT(RunUntil(RigState::kArmed), 0) << Cause();
   }
 
+  /// Lets the present episode run to its end, and gives the lease back.
+  const v1::ControlReply::Ended& Finish() {
+    EXPECT_GE(RunUntil([&] { return holder_.last.has_ended(); }, 200'000), 0);
+    rig_->Release(std::exchange(lease_, 0));
+    Tick();
+    return holder_.last.ended();
+  }
+  /// Slowly, as a hand would, and then leaves it to rest.
+  void MoveArmTo(double angle) {
+    const double from = card_->arm_angle;
+    for (int step = 1; step <= 500; ++step, Tick()) {
+      card_->move_arm = std::lerp(from, angle, (1 - std::cos(std::numbers::pi * step / 500)) / 2);
+    }
+    Run(200);
+  }
+  /// The furthest that the arm has truly been, once it has coasted to rest.
+  double FurthestDegrees() {
+    Run(1500);
+    return card_->furthest_angle / kDegree;
+  }
+
   void Send(int64_t frame, double volts) {
     rig_->Command(lease_,
                   Parse<v1::Command>(fmt::format("tick: {} decisions: {}", frame, volts / 10)));
@@ -125,9 +157,9 @@ class ManualRig : public ::testing::Test {
   }
 
   const std::vector<std::string> watched_{
-      "rig_state",     "voltage",      "voltage_command", "theta",       "alpha",
-      "active_limits", "command_held", "on_time_rate",    "weights",     "count",
-      "broken",        "reference",    "lost_ticks",      "observation1"};
+      "rig_state",     "voltage",      "voltage_command", "theta",        "alpha",
+      "active_limits", "command_held", "on_time_rate",    "weights",      "count",
+      "broken",        "reference",    "lost_ticks",      "observation1", "voltage_excitation"};
   TempFolder folder_;
   CardFile card_{folder_ / "card"};
   Client holder_, watcher_;

@@ -46,7 +46,7 @@ namespace {
 constexpr const char* kCounting =
     "controller { parameters { name: 'bias' value: 0 } signals { name: 'count' value: 'count + 1' "
     "} guide: 'bias'"
-    " observation: 'count/1e4' actions { name: 'voltage' reach: '0.2' } }";
+    " observation: 'count/1e4' actions { name: 'voltage' reach: '0.2' } } task { duration: 4 }";
 
 /// Decides tanh(bias) whatever it sees.
 std::string ConstantActor(double bias) {
@@ -187,7 +187,7 @@ TEST_F(TheTick, NeverAllocatesFreesOrLocks) {
     for (int i = 0; i < 5000 && (i == 0 || State() != state); ++i) {
       card_->manual_time_ns += kTickNs;
       const int before = forbidden_calls;
-      rig_->Tick({i % 100 == 99 ? 2 : 1, 0});
+      rig_->Tick({.elapsed = i % 100 == 99 ? 2 : 1});
       calls += forbidden_calls - before;
       rig_->Pump();
       rig_->Swap(lease_, begin_.rollout().actor());

@@ -8,12 +8,12 @@ struct Auditor : Subscriber {
   void AddFrame(int64_t tick, std::span<const double> values) override {
     const auto [state, voltage, lost] =
         std::tuple(static_cast<RigState>(values[0]), values[1], static_cast<int64_t>(values[2]));
-    const bool moving = state == RigState::kHoming || state == RigState::kArmed;
+    const bool moving = state != RigState::kDisarmed && state != RigState::kTripped;
     const bool jerked =
         voltage != 0 && std::abs(voltage - std::exchange(last_voltage, voltage)) > 1.2 + 1e-9;
     const bool escaped = last_state == RigState::kTripped && moving;
-    if (!(std::abs(voltage) <= (moving ? 6 : 0)) || jerked || escaped ||
-        tick != accounted + lost + 1)
+    // After a failed write the input is not known, and the test looks at the card instead.
+    if (std::abs(voltage) > (moving ? 6 : 0) || jerked || escaped || tick != accounted + lost + 1)
       ++violations;
     last_voltage = voltage;
     last_state = state;
@@ -27,7 +27,7 @@ struct Auditor : Subscriber {
   int violations = 0;
   double last_voltage = 0;
   RigState last_state = RigState::kDisarmed;
-  std::array<int64_t, 4> seen{};
+  std::array<int64_t, 5> seen{};
 };
 
 class RandomEvents : public ManualRig {
@@ -41,6 +41,7 @@ class RandomEvents : public ManualRig {
       if (remote_) rig_->Command(lease_, command_);
     } else if (roll < 8100) {
       rig_->Clear();
+      if (!rig_->Status().zero_known()) rig_->Zero(TrueZero());
     } else if (roll < 8200) {
       if (!rig_->Status().has_holder()) lease_ = rig_->Acquire(acquire_, holder_);
       begin_.set_remote(random.Below(2) == 0);
@@ -57,6 +58,11 @@ class RandomEvents : public ManualRig {
     } else if (roll < 8600) {
       card_->reads_fail = card_->writes_fail = 0;
     }
+  }
+
+  v1::ZeroRequest TrueZero() {
+    return Parse<v1::ZeroRequest>(
+        fmt::format("values {{ name: 'theta' value: {} }}", card_->arm_angle.load()));
   }
 
   v1::Acquire acquire_ = Parse<v1::Acquire>(
@@ -92,7 +98,9 @@ TEST_F(RandomEvents, AMillionNeverBreakThePromises) {
   }
   EXPECT_EQ(auditor.violations, 0);
   EXPECT_EQ(auditor.accounted, rig_->tick());
-  EXPECT_THAT(auditor.seen, ::testing::Each(::testing::Gt(5000)));
+  EXPECT_THAT(std::vector(auditor.seen.begin(), auditor.seen.end() - 1),
+              ::testing::Each(::testing::Gt(5000)));
+  EXPECT_LT(card_->furthest_angle, 90 * kDegree);
   EXPECT_GT(refused, 0);
   rig_.reset();
 }

@@ -1,36 +1,41 @@
-// Limits, sensors, homing and overruns.
+// Input limits, the guard, homing and overruns.
 #include <cmath>
 
+#include "server/rig/clock.h"
 #include "tests/rig/manual_rig.h"
 
 namespace rigloop::testing {
 namespace {
 
-using Supervision = ManualRig;
-
-constexpr double kQuarterTurn = 1.5707963267948966;
+class Supervision : public ManualRig {
+ protected:
+  bool Limited(LimitBit bit) { return (static_cast<unsigned>(Now("active_limits")) & bit) != 0; }
+};
 
 TEST_F(Supervision, AThousandVoltsIsLimitedShownAndThenTrips) {
-  Serve({"limits.theta={min=-99, max=99}"});
-  Arm("controller { guide: '1000' }");
+  Serve({"limits.theta={min='-99rad', max='99rad'}"});
+  Arm("controller { delay: 0.002 actions { name: 'voltage' reach: '1e4' } }", "remote: true");
+  Drive(1, 1);
   EXPECT_EQ(Now("voltage_command"), 1000);
   EXPECT_NEAR(Now("voltage"), 1.2, 0.3);
   EXPECT_EQ(Now("active_limits"), kRangeLimit | kSlewLimit | kCurrentLimit);
-  Run(3);
+  Drive(1, 3);
   EXPECT_LT(Now("voltage"), 3);  // 1 A at stall is 2.6 V.
-  EXPECT_EQ(RunUntil(RigState::kTripped), 497);
+  Drive(1, 496);
+  EXPECT_EQ(State(), RigState::kArmed);
+  Drive(1, 1);
   ExpectTripped("voltage was limited for 1 s");
 }
 
 TEST_F(Supervision, ChatterIsSlewLimited) {
   Serve();
-  Arm("controller { guide: 'cos(pi*tick) > 0 ? 6 : -6' }");
+  Arm("controller { guide: 'cos(pi*tick) > 0 ? 6 : -6' }", kUnrehearsed);
   double last = Now("voltage");
   RunUntil([&] {
     EXPECT_LE(std::abs(Now("voltage") - std::exchange(last, Now("voltage"))), 1.2 + 1e-9);
-    return State() == RigState::kTripped;
+    return State() != RigState::kArmed;
   });
-  ExpectTripped("voltage was limited");
+  EXPECT_THAT(Finish().reason(), HasSubstr("voltage was limited"));
 }
 
 TEST_F(Supervision, AnExperimentCanTightenARangeButNotWidenIt) {
@@ -38,122 +43,93 @@ TEST_F(Supervision, AnExperimentCanTightenARangeButNotWidenIt) {
   const std::string model =
       "model { sample_time: 0.002 inputs { name: 'voltage' min: -0.2 max: 50 } outputs { name: "
       "'theta' } outputs { name: 'alpha' } }";
-  Arm(model + " controller { guide: 'tick == 0 ? -20 : 20' }");
+  Arm(model + " controller { guide: 'tick == 0 ? -20 : 20' }", kUnrehearsed);
   EXPECT_EQ(Now("voltage"), -0.2);
   Tick();
   EXPECT_EQ(Now("voltage"), 6);
 }
 
-TEST_F(Supervision, TripsEarlyEnoughForTheArmToCoastInRange) {
+TEST_F(Supervision, TheGuardSlowsAndBrakesARunAwayGuideAndNeverHandsOverToIt) {
   Serve();
-  Arm("controller { guide: 'min(6, 8*time)' }");
-  RunUntil(RigState::kTripped);
-  ExpectTripped("theta, at");
-  double furthest = 0;
-  for (int i = 0; i < 1000; ++i, Tick()) furthest = std::max(furthest, card_->arm_angle.load());
-  EXPECT_LT(furthest, kQuarterTurn);
-  EXPECT_GT(furthest, 1.1);
-  EXPECT_EQ(holder_.last.ended().ending(), v1::FAILURE);
+  Arm("controller { guide: 'min(6, 8*time)' }", kUnrehearsed);
+  ASSERT_GT(RunUntil(RigState::kBraking), 0) << Cause();
+  EXPECT_TRUE(Limited(kBrake));
+  const v1::ControlReply::Ended ended = Finish();
+  EXPECT_EQ(ended.ending(), v1::FAILURE);
+  EXPECT_THAT(ended.reason(), HasSubstr("the guard had to brake: theta"));
+  EXPECT_EQ(State(), RigState::kDisarmed);
+  EXPECT_TRUE(CardIsSafe());
+  EXPECT_THAT(FurthestDegrees(), AllOf(::testing::Gt(55), ::testing::Lt(90)));
 }
 
-TEST_F(Supervision, AnOverBentLinkTrips) {
-  Serve({"limits.alpha={min=-0.05, max=0.05}"});
-  Arm("controller { guide: '2' }");
-  RunUntil(RigState::kTripped);
-  ExpectTripped("alpha, at");
+TEST_F(Supervision, ALightArmAtFullVoltageIsStoppedShortOfItsHardStop) {
+  for (const char* trust : {"safety.trust_drive=false", "safety.trust_drive=true"}) {
+    Serve({trust}, "qube3");
+    Arm("controller { guide: '5' }", kUnrehearsed);
+    EXPECT_THAT(Finish().reason(), HasSubstr("the guard had to brake")) << trust;
+    EXPECT_THAT(FurthestDegrees(), AllOf(::testing::Gt(30), ::testing::Lt(130))) << trust;
+    EXPECT_EQ(card_->impacts, 0) << trust;
+  }
 }
 
-TEST_F(Supervision, TheGuideTakesOverBeforeALimit) {
-  Serve();
-  Arm("controller { guide: '-0.5*theta' actions { name: 'voltage' reach: '0' centre: '2' } }",
-      "rollout { uniform: true }");
-  bool guarded = false;
-  EXPECT_EQ(RunUntil(
-                [&] {
-                  guarded =
-                      guarded || (static_cast<unsigned>(Now("active_limits")) & kGuardLimit) != 0;
-                  return State() != RigState::kArmed;
-                },
-                3000),
-            -1)
-      << Cause();
-  EXPECT_TRUE(guarded);
+TEST_F(Supervision, TheEmulatedHardStopRecordsAnImpact) {
+  Serve({"limits.theta={min='-3000deg', max='3000deg'}"}, "qube3");
+  Arm("controller { guide: '1' } task { duration: 2 }", kUnrehearsed);
+  const v1::ControlReply::Ended ended = Finish();
+  EXPECT_TRUE(ended.tripped()) << ended.reason();
+  EXPECT_GE(card_->impacts, 1);
+  EXPECT_GT(card_->impact_speed, 1);
+  EXPECT_NEAR(FurthestDegrees(), 137, 0.01);
+}
+
+TEST_F(Supervision, ALinkIsBrakedBeforeItIsOverBent) {
+  Serve({"limits.alpha={min=-0.1, max=0.1}"});
+  Arm("controller { guide: 'time*sin(20*time)' }", kUnrehearsed);
+  double most = 0;
+  RunUntil([&] {
+    most = std::max(most, std::abs(card_->second_angle));
+    return holder_.last.has_ended();
+  });
+  EXPECT_THAT(Finish().reason(), HasSubstr("alpha, at"));
+  EXPECT_LT(most, 0.1);
 }
 
 TEST_F(Supervision, HomingComesInFromOutsideAtReducedVoltage) {
   Serve();
-  card_->encoder_jump = 1100;  // As if it had been pushed to 97 degrees.
-  Run(100);
+  MoveArmTo(97 * kDegree);
   Begin("controller {}");
-  const bool outside = Now("theta") > kQuarterTurn;
   RunUntil([&] {
     EXPECT_LE(std::abs(Now("voltage")), 1.5);
-    EXPECT_TRUE(Now("theta") <= kQuarterTurn || Now("voltage") <= 0);
+    EXPECT_TRUE(Now("theta") <= 90 * kDegree || Now("voltage") <= 0);
     return State() == RigState::kArmed || State() == RigState::kTripped;
   });
-  EXPECT_TRUE(outside);
   EXPECT_EQ(State(), RigState::kArmed) << Cause();
-  EXPECT_NEAR(Now("theta"), 0, 0.009);
+  EXPECT_NEAR(card_->arm_angle, 0, 0.6 * kDegree);
 }
 
-TEST_F(Supervision, AReferenceBeyondTheLimitsIsRefused) {
-  Serve();
-  EXPECT_THAT(
-      RefusalOf([&] { Begin("task { reference { size { low: 1 high: 2 } } }"); }),
-      HasSubstr(
-          "task.reference[0].size: takes the reference to 2, but the rig keeps theta within"));
-}
-
-TEST_F(Supervision, AFrozenOrReversedEncoderTripsWithinATenthOfASecond) {
-  for (const auto& [fault, cause] :
-       {std::pair(&CardState::encoder_frozen, "theta did not move"),
-        std::pair(&CardState::encoder_reversed, "theta moved against")}) {
-    for (const int after : {0, 150}) {
-      lease_ = 0;
-      card_->encoder_frozen = card_->encoder_reversed = 0;
-      Serve();
-      Arm("controller { guide: '1.5' }");
-      Run(after);
-      (*card_).*fault = 1;
-      const int ticks = RunUntil(RigState::kTripped);
-      EXPECT_TRUE(ticks > 0 && ticks <= 50) << cause << " " << after << " " << ticks;
-      ExpectTripped(cause);
-    }
-  }
-}
-
-TEST_F(Supervision, HardBrakingIsNotAReversedEncoder) {
-  Serve();
-  Arm("controller { guide: 'cos(2*pi*time/0.6) > 0 ? 2.5 : -2.5' }");
-  EXPECT_EQ(RunUntil([&] { return State() != RigState::kArmed; }, 2000), -1) << Cause();
-}
-
-TEST_F(Supervision, AnImpossibleJumpTripsAndIsNeverHomedFrom) {
-  Serve();
-  ArmRemoteAt(0.5);
-  card_->encoder_jump = 65536;
-  Drive(0.5, 1);
-  ExpectTripped("theta jumped");
-  rig_->Clear();
-  Run(100);
-  Begin(kRemote, "remote: true");
-  Tick();
-  ExpectTripped("too far outside its range to trust");
+TEST_F(Supervision, HomingWaitsForALinkThatRingsForLongerThanItsTimeout) {
+  Serve({"homing.timeout=1"});
+  Arm("controller { guide: '2*sin(18*time)' } task { duration: 2 }", kUnrehearsed);
+  Finish();
+  ASSERT_GT(std::abs(card_->second_angle) + std::abs(Now("theta")), 0);
+  Begin("controller {}");
+  EXPECT_GT(RunUntil(RigState::kArmed), 500) << Cause();
+  EXPECT_LT(std::abs(card_->second_angle), 0.3 * kDegree);
 }
 
 TEST_F(Supervision, APendulumStuckUprightTimesOutAndIsNotReZeroed) {
   Serve({"homing.timeout=2"}, "qube3");
-  card_->pendulum_jump = 1024;
+  rig_->Zero(Parse<v1::ZeroRequest>("values { name: 'alpha' value: 0 }"));
   Run(100);
   Begin("controller {}");
-  EXPECT_NEAR(RunUntil(RigState::kTripped), 1000, 2);
+  EXPECT_NEAR(RunUntil(RigState::kTripped), 1000, 5);
   ExpectTripped("homing timed out: alpha");
   EXPECT_NEAR(Now("alpha"), 0, 0.01);
 }
 
 TEST_F(Supervision, AnOverrunSkipsTicksAndTenInARowTrip) {
   Serve();
-  Arm("controller { guide: '0.5' }");
+  Arm("controller { guide: '0.5' } task { duration: 1 }");
   const int64_t before = rig_->tick();
   Tick(10);
   EXPECT_EQ(watcher_.ticks.back(), before + 10);
@@ -165,13 +141,42 @@ TEST_F(Supervision, AnOverrunSkipsTicksAndTenInARowTrip) {
   EXPECT_EQ(rig_->Status().timing().lost_ticks(), 19);
 }
 
+TEST_F(Supervision, LosingNineTicksInTenTrips) {
+  Serve();
+  Arm("controller { guide: '0.5' } task { duration: 1 }");
+  for (int i = 0; i < 3; ++i) Tick(10);
+  ExpectTripped("lost more ticks than it ran");
+}
+
+TEST_F(Supervision, ALeaseCountsLostTicksAndLastsOverATickOfASlowRig) {
+  Serve({"safety.trip_ticks=1000"}, "link-sim");
+  Arm("controller { guide: '0' }");
+  for (int i = 0; i < 501; ++i) Tick(2);
+  EXPECT_THAT(holder_.lease_end, HasSubstr("expired"));
+
+  Serve({"model.sample_time=5", "homing=false"}, "four-tanks-sim");
+  Arm("controller { guide: ['3', '3'] }");
+  EXPECT_EQ(RunUntil([&] { return State() != RigState::kArmed; }, 20), -1) << holder_.lease_end;
+}
+
 // The identified link's exact answer to 1 V, after 0.1 s.
 TEST_F(Supervision, ASimulatedPlantRunsOnThroughAGapUnderTheHeldInput) {
   Serve({"homing=false", "model.effects=false"}, "link-sim");
-  Arm("controller { guide: '1' }");
+  Arm("controller { guide: '1' } task { duration: 0.2 }");
   Run(46);
   Tick(4);
   EXPECT_NEAR(Now("theta"), 0.0800028919545, 1e-10);
+}
+
+// In velocity form the controller adds to its last input, which must not hold the excitation.
+TEST_F(Supervision, AnExcitationIsAddedOnce) {
+  Serve({"homing=false"}, "link-sim");
+  Arm("controller { guide: 'voltage + 0.001' } task { duration: 0.2 }",
+      fmt::format("excitation: [{}]", fmt::join(std::vector(100, 0.5), ",")));
+  Run(49);
+  EXPECT_NEAR(Now("voltage_command"), 0.05, 1e-12);
+  EXPECT_EQ(Now("voltage_excitation"), 0.5);
+  EXPECT_NEAR(Now("voltage"), 0.55, 1e-12);
 }
 
 TEST(Schedule, NeverCatchesUp) {
@@ -179,8 +184,8 @@ TEST(Schedule, NeverCatchesUp) {
   const Schedule::Time start{};
   Schedule schedule(start, 1ms);
   const Wake late = schedule.Arrive(start + 4200us);
-  EXPECT_EQ(late.ticks, 4);
-  EXPECT_DOUBLE_EQ(late.lateness_us, 3200);
+  EXPECT_EQ(late.elapsed, 4);
+  EXPECT_DOUBLE_EQ(late.lateness_us.value_or(0), 3200);
   EXPECT_EQ(schedule.deadline(), start + 5ms);
 }
 

@@ -1,1 +1,1 @@
-rigloop_test(rig rigloop::server rigloop::emulator rigloop::experiments)
+rigloop_test(rig rigloop::rig rigloop::emulator rigloop::experiments)

@@ -1,4 +1,5 @@
 // `rigloop check`, on an emulated card with faults.
+#include "settings/rig.h"
 #include "tests/server/real_time.h"
 
 namespace rigloop::testing {
@@ -27,12 +28,24 @@ TEST_F(RealTime, CheckFindsADeadGauge) {
   EXPECT_THAT(Check().err, HasSubstr("alpha did not respond"));
 }
 
+TEST_F(RealTime, CheckCorrectsNothingThatAFrozenEncoderHid) {
+  card_->encoder_frozen = 1;
+  EXPECT_EQ(Check({"--out", folder_ / "fixed.toml"}).status, 1);
+  card_->encoder_frozen = 0;
+  v1::Rig written;
+  LoadRig(folder_ / "fixed.toml", {}, written);
+  for (const v1::Wire& wire : written.wiring())
+    EXPECT_EQ(wire.scale() < 0, wire.name() == "voltage");
+}
+
 TEST_F(RealTime, CheckTellsADeadEncoderFromADisabledAmplifier) {
   card_->encoder_frozen = 1;
   EXPECT_THAT(Check().err, HasSubstr("theta did not respond"));
   card_->encoder_frozen = 0;
   card_->amplifier_off = 1;
-  EXPECT_THAT(Check().err, HasSubstr("the amplifier is off or disabled"));
+  card_->move_arm = 0;
+  EXPECT_THAT(Check({"--set", "safety.zero_at_start=true"}).err,
+              HasSubstr("the amplifier is off or disabled"));
 }
 
 }  // namespace

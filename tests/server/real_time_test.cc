@@ -244,6 +244,15 @@ TEST_F(RealTime, ASlowControllerGetsTheNewestFrameAndAnInvalidCommandTrips) {
   EXPECT_TRUE(Eventually([&] { return Status()["state"] == "tripped"; }));
 }
 
+TEST_F(RealTime, ASlowControllerStillGetsAnEpisodesLastFrame) {
+  Serve();
+  RigControl control(Connect(), "",
+                     Parse<v1::Open>("controller { guide: '0' } task { duration: 0.1 }"));
+  control.Begin(Parse<v1::Begin>("rollout { signals: 'tick' }"));
+  ASSERT_TRUE(Eventually([&] { return Status()["timing"]["ticks"] > 1000; }));
+  EXPECT_EQ(control.NewestFrame().value().values[0], 50);
+}
+
 TEST_F(RealTime, AnEpisodeRunsOnThroughALearnersLongUpdateAndAnothersLargeUpload) {
   Serve();
   RigControl control(Connect(), "",
@@ -323,7 +332,9 @@ TEST_F(RealTime, ADeployedPolicyIsTunedLiveAndRefusedIfItDoesNotFit) {
 
 TEST_F(RealTime, BenchTickReportsItsFigures) {
   const auto figures = Rigloop({"bench", "tick", "--seconds", "0.5", "--json"}).Json();
-  EXPECT_LE(figures["lateness_us"]["p50"], figures["lateness_us"]["max"]);
+  EXPECT_GE(figures.at("ticks").get<double>() + figures.at("lost_ticks").get<double>(), 500);
+  EXPECT_GT(figures.at("lateness_us").at("max").get<double>(), 0);
+  EXPECT_GT(figures.at("tick_with_policy_us").get<double>(), 0);
   EXPECT_GT(figures["on_time_pct"], 0);
   EXPECT_LT(figures["server_mb"], 60);
 }

@@ -33,6 +33,15 @@ TEST_F(RealTime, ReplayingARecordingsInputsInLockstepReproducesIt) {
   EXPECT_FALSE(std::filesystem::exists(path + ".incomplete"));
 }
 
+TEST_F(RealTime, ARecordingThatWouldBendTheLinkTooFarIsRefusedWithAnAmplitudeThatFits) {
+  Serve();
+  EXPECT_TRUE(Fails(Command({"record", "link-emulated", "--signal", "multisine", "--amplitude", "5",
+                             "--low", "1", "--high", "10", "--out", folder_ / "run.csv"}),
+                    2, "would fit"));
+  EXPECT_EQ(card_->peak_volts, 0);
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "run.csv"));
+}
+
 TEST_F(RealTime, AFullDiskLeavesWholeRowsMarkedIncomplete) {
   Serve();
   const std::string path = folder_ / "run.csv";
@@ -52,7 +61,7 @@ TEST_F(RealTime, TicksOnTheCardsOwnClock) {
                "--signal", "multisine", "--duration", "1", "--out", folder_ / "run.csv", "--json"})
           .Json();
   EXPECT_GE(result["rows"].get<int>() + result["missing_ticks"].get<int>(), 501);
-  EXPECT_EQ(result["timing"]["lateness_us"]["max"], 0);
+  EXPECT_TRUE(result["timing"].at("lateness_us").is_null());  // No clock here can measure it.
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-rigloop_test(threads rigloop::server rigloop::emulator)
+rigloop_test(threads rigloop::rig rigloop::emulator)

@@ -96,6 +96,15 @@ class Connection:
     def clear(self, rig: str = "") -> list[rigs_pb2.RigStatus]:
         return self._operate("Clear", rigs_pb2.RigChoice(rig=rig))
 
+    def zero(
+        self, values: Mapping[str, float] | None = None, rig: str = ""
+    ) -> list[rigs_pb2.RigStatus]:
+        """Tells a rig where its encoders are. One that is left out is at its wiring's offset."""
+        request = rigs_pb2.ZeroRequest(rig=rig)
+        for name, value in (values or {}).items():
+            request.values.add(name=name, value=value)
+        return self._operate("Zero", request)
+
     def tune(self, values: Mapping[str, float], rig: str = "") -> list[rigs_pb2.RigStatus]:
         """Changes the reference or gains of a deployed policy, all on one tick."""
         request = rigs_pb2.TuneRequest(rig=rig)

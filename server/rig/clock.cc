@@ -1,4 +1,4 @@
-#include "server/loop/clock.h"
+#include "server/rig/clock.h"
 
 #include <fmt/format.h>
 #include <sys/mman.h>
@@ -23,12 +23,15 @@ Wake Schedule::Arrive(Time now) {
   return {ticks, std::chrono::duration<double, std::micro>(lateness).count()};
 }
 
-Wake WaitFor(Schedule& schedule, std::chrono::nanoseconds spin) {
+std::optional<Wake> WaitFor(Schedule& schedule, std::chrono::nanoseconds spin, sem_t& urgent) {
   const int64_t wake_ns =
       std::chrono::nanoseconds((schedule.deadline() - spin).time_since_epoch()).count();
   const timespec wake{wake_ns / 1'000'000'000, wake_ns % 1'000'000'000};
-  while (::clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, nullptr) == EINTR) {
-  }
+  int result = 0;
+  do {
+    result = ::sem_clockwait(&urgent, CLOCK_MONOTONIC, &wake);
+  } while (result != 0 && errno == EINTR);
+  if (result == 0) return std::nullopt;
   for (;;) {
     const Schedule::Time now = std::chrono::steady_clock::now();
     if (now >= schedule.deadline()) return schedule.Arrive(now);

@@ -1,17 +1,15 @@
 #pragma once
 
+#include <semaphore.h>
+
 #include <chrono>
 #include <cstdint>
 #include <optional>
 #include <string>
 
-namespace rigloop {
+#include "server/loop/device.h"
 
-/// The start of a tick.
-struct Wake {
-  int64_t ticks = 1;  // Since the last; more than 1 after an overrun.
-  double lateness_us = 0;
-};
+namespace rigloop {
 
 /// Absolute deadlines, a period apart. Those that have passed are skipped, never caught up.
 class Schedule {
@@ -30,8 +28,9 @@ class Schedule {
   Time deadline_;
 };
 
-/// Sleeps on the monotonic clock until `spin` before the deadline, and spins for the rest.
-Wake WaitFor(Schedule& schedule, std::chrono::nanoseconds spin);
+/// Sleeps on the monotonic clock until `spin` before the deadline, and spins for the rest. Returns
+/// nothing if `urgent` is posted first.
+std::optional<Wake> WaitFor(Schedule& schedule, std::chrono::nanoseconds spin, sem_t& urgent);
 
 /// Gives the calling thread SCHED_FIFO and locks the process's memory. Returns what the system
 /// must be told to allow, if it refused either.

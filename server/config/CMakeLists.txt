@@ -1,0 +1,2 @@
+rigloop_library(rig_config
+  PUBLIC rigloop::compile rigloop::loop)

@@ -1,0 +1,180 @@
+#include "server/config/describe_rig.h"
+
+#include <cmath>
+
+#include "core/quantity.h"
+#include "server/config/by_channel.h"
+
+namespace rigloop {
+namespace {
+
+constexpr double kShortestTickS = 1e-4;
+constexpr double kLongestTickS = 60;
+
+void Tighten(const v1::Limit& limit, bool input, v1::Channel& channel) {
+  const std::string key = JoinKeys("limits", channel.name());
+  if (input ? limit.has_coast() || limit.has_fastest() : limit.has_slew() || limit.has_current()) {
+    Refuse(key, "slew and current are for inputs; coast and fastest are for outputs");
+  }
+  if (limit.has_min() && !(channel.has_min() && channel.min() > limit.min())) {
+    channel.set_min(limit.min());
+  }
+  if (limit.has_max() && !(channel.has_max() && channel.max() < limit.max())) {
+    channel.set_max(limit.max());
+  }
+  if (channel.has_min() && channel.has_max() && channel.min() >= channel.max()) {
+    Refuse(key, "leaves no range: min is {:g} and max is {:g}", channel.min(), channel.max());
+  }
+}
+
+Ports PortsOfRig(const v1::Rig& rig) {
+  return Within("model", [&] { return PortsOf(rig.model()); });
+}
+
+/// The offsets. Equations that give none rest where they start.
+std::vector<double> HomeOf(const v1::Model& model, const Plant& plant) {
+  std::vector<double> outputs(plant.ports.outputs.size());
+  plant.model->Measure(outputs);
+  const bool has_own_start = model.has_nonlinear() || model.has_plugin();
+  std::vector<double> home;
+  for (const int i : plant.ports.tracked) {
+    const bool given = model.outputs(i).has_offset() || !has_own_start;
+    home.push_back(plant.ports.outputs[i].Clamp(given ? model.outputs(i).offset() : outputs[i]));
+  }
+  return home;
+}
+
+void AddInputs(const v1::Rig& rig, const std::vector<v1::Limit>& limits,
+               RigDescription& described) {
+  const Ports& ports = described.ports();
+  for (int i = 0; i < ports.input_count(); ++i) {
+    RigDescription::Input& input = described.inputs.emplace_back();
+    input.safe = rig.model().inputs(i).safe();
+    if (ports.inputs[i].Clamp(input.safe) != input.safe) {
+      Refuse(IndexedKey("model.inputs", i) + ".safe", "is {:g}, outside the range of {}",
+             input.safe, ports.inputs[i].name);
+    }
+    if (limits[i].has_slew()) input.slew_per_tick = limits[i].slew() * ports.sample_time_s;
+    if (!limits[i].has_current()) continue;
+    const v1::Limit::Current& current = limits[i].current();
+    const auto axis = std::ranges::find(described.axes, i, &Axis::input);
+    input.current = {.headroom = current.max() * current.resistance(),
+                     .back_emf = current.back_emf(),
+                     .output = axis == described.axes.end() ? ports.tracked[0] : axis->output};
+  }
+}
+
+void AddOutputs(const v1::Rig& rig, const std::vector<v1::Limit>& limits,
+                RigDescription& described) {
+  const Ports& ports = described.ports();
+  const ByChannel wires("wiring", rig.wiring(), ports);
+  const ByChannel rests("homing.rest", rig.homing().rest(), ports);
+  for (int i = 0; i < ports.output_count(); ++i) {
+    RigDescription::Output& output = described.outputs.emplace_back();
+    output.encoder = wires.outputs[i].kind() == v1::Wire::ENCODER;
+    output.resolution = output.encoder ? std::abs(wires.outputs[i].scale())
+                                       : described.plant.output_effects[i].quantisation;
+    output.coast_s = limits[i].coast();
+    if (limits[i].has_fastest()) output.fastest_per_s = limits[i].fastest();
+    const v1::Homing::Rest& rest = rests.outputs[i];
+    if (rest.has_still()) output.still = rest.still();
+    if (rest.has_angle()) output.angle = rest.angle();
+    output.near = rest.near();
+  }
+}
+
+void AddSafety(const v1::Rig& rig, RigDescription& described) {
+  const v1::Safety& safety = rig.safety();
+  if (safety.hold_commands() >= safety.trip_commands()) {
+    Refuse("safety.hold_commands", "is {}; it must be below trip_commands, {}",
+           safety.hold_commands(), safety.trip_commands());
+  }
+  const auto ticks = [&](double seconds) {
+    return std::max<Ticks>(FirstTickFrom(seconds, rig.model().sample_time()), 1);
+  };
+  described.commands = {.hold = safety.hold_commands(),
+                        .trip = safety.trip_commands(),
+                        .least_on_time = safety.least_on_time()};
+  described.guard = safety.guard();
+  described.trust_drive = safety.trust_drive();
+  described.reaction = ticks(safety.reaction());
+  described.trip_ticks = safety.trip_ticks();
+  if (safety.has_saturation()) described.saturation = ticks(safety.saturation());
+  // A renewal is dated by the tick before it, so it is one tick old as soon as it is seen.
+  described.lease = std::max<Ticks>(ticks(safety.lease()), 2);
+  described.rest_time = ticks(rig.homing().rest_time());
+  described.homing_timeout = std::max(ticks(rig.homing().timeout()), 2 * described.rest_time);
+}
+
+}  // namespace
+
+v1::Model LimitedModel(const v1::Rig& rig) {
+  v1::Model model = rig.model();
+  const ByChannel limits("limits", rig.limits(), PortsOfRig(rig));
+  for (int i = 0; i < model.inputs_size(); ++i) {
+    Tighten(limits.inputs[i], true, *model.mutable_inputs(i));
+  }
+  for (int i = 0; i < model.outputs_size(); ++i) {
+    Tighten(limits.outputs[i], false, *model.mutable_outputs(i));
+  }
+  return model;
+}
+
+std::vector<v1::Axis> AxesOf(const v1::Rig& rig) {
+  const Ports ports = PortsOfRig(rig);
+  const v1::Homing& homing = rig.homing();
+  std::vector<v1::Axis> axes(ports.tracked.size());
+  for (size_t i = 0; i < axes.size(); ++i) {
+    axes[i].set_name(ports.outputs[ports.tracked[i]].name);
+    axes[i].set_input(ports.inputs[std::min(i, ports.inputs.size() - 1)].name);
+    if (homing.has_friction()) axes[i].set_friction(homing.friction());
+    if (!rig.has_homing()) continue;
+    axes[i].set_gain(homing.gain());
+    axes[i].set_damping(homing.damping());
+    axes[i].set_limit(homing.limit());
+    axes[i].set_tolerance(homing.tolerance());
+  }
+  for (const v1::Axis& given : rig.axes()) {
+    const std::string key = JoinKeys("axes", given.name());
+    const auto axis = std::ranges::find(axes, given.name(), &v1::Axis::name);
+    if (axis == axes.end()) Refuse(key, "is not an output that the model has as `tracked`");
+    axis->MergeFrom(given);
+    RequireChannel(key + ".input", ports.inputs, axis->input());
+  }
+  for (const v1::Axis& axis : axes) {
+    if (!rig.has_homing() || std::ranges::count(axes, axis.input(), &v1::Axis::input) == 1)
+      continue;
+    Refuse(JoinKeys("axes", axis.name()), "shares {} with another axis, so it cannot be homed",
+           axis.input());
+  }
+  return axes;
+}
+
+RigDescription DescribeRig(const v1::Rig& rig) {
+  const v1::Model model = LimitedModel(rig);
+  if (model.sample_time() < kShortestTickS || model.sample_time() > kLongestTickS) {
+    Refuse("model.sample_time", "is {:g} s; a rig ticks every {:g} to {:g} s", model.sample_time(),
+           kShortestTickS, kLongestTickS);
+  }
+  RigDescription described{Within("model", [&] { return PlantOf(WithParameters(model, {})); })};
+  const Ports& ports = described.ports();
+  described.home = HomeOf(model, described.plant);
+  for (const v1::Axis& given : AxesOf(rig)) {
+    Axis& axis = described.axes.emplace_back();
+    axis.input = RequireChannel("", ports.inputs, given.input());
+    axis.output = RequireChannel("", ports.outputs, given.name());
+    if (given.has_friction()) axis.friction = given.friction();
+    if (!rig.has_homing()) continue;
+    axis.homing = {.gain = given.gain(),
+                   .damping = given.damping(),
+                   .limit = given.limit(),
+                   .tolerance = given.tolerance()};
+  }
+  const ByChannel limits("limits", rig.limits(), ports);
+  AddInputs(rig, limits.inputs, described);
+  AddOutputs(rig, limits.outputs, described);
+  AddSafety(rig, described);
+  return described;
+}
+
+}  // namespace rigloop

@@ -1,0 +1,2 @@
+rigloop_library(devices
+  PUBLIC rigloop::rig_config)

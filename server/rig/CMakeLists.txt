@@ -1,0 +1,2 @@
+rigloop_library(rig
+  PUBLIC rigloop::devices)

@@ -1,0 +1,95 @@
+#include "server/rig/rehearsal.h"
+
+#include <Eigen/LU>
+#include <complex>
+
+#include "compile/model.h"
+#include "server/loop/lockstep_plant.h"
+
+namespace rigloop {
+namespace {
+
+constexpr Ticks kLongestRehearsal = 2'000'000;
+/// A controller with no end is played for this many ticks, or brakings if those take longer.
+constexpr Ticks kEndlessTicks = 5000;
+constexpr Ticks kEndlessBrakings = 10;
+
+/// The sampled linear model that designs use, if there is one that may be run here.
+std::optional<StateSpace> DesignModel(const std::function<Plant()>& make) try {
+  const Plant plant = make();
+  return Discretise(plant.model->Linearise(), plant.ports.sample_time_s);
+} catch (const InputError&) {
+  return std::nullopt;  // It may give only its channels. The rehearsal still judges it.
+}
+
+/// From the inputs to the axes, at `angle` radians a tick.
+Eigen::MatrixXcd AxisResponse(const StateSpace& model, const std::vector<int>& axes, double angle) {
+  Eigen::MatrixXcd resolvent = -model.A.cast<std::complex<double>>();
+  resolvent.diagonal().array() += std::polar(1.0, angle);
+  const Eigen::MatrixXcd all =
+      model.C * resolvent.lu().solve(model.B.cast<std::complex<double>>()) + model.D;
+  return all(axes, Eigen::indexing::all);
+}
+
+void Play(const SupervisedRig& rig, const Rehearsal& rehearsal, LockstepPlant::Start start) {
+  const FrameLayout& frame = rig.frame.loop;
+  if (start.under_way || start.episode.home.empty()) {
+    start.state = rehearsal.frame.subspan(rig.frame.estimate.first, rig.frame.estimate.size);
+    start.held = rehearsal.frame.subspan(frame.applied.first, frame.applied.size);
+    start.episode.home = rig.description.home;
+  }
+  const Ticks endless = std::max(kEndlessTicks, kEndlessBrakings * rig.model.brake_ticks);
+  const bool ends = rehearsal.program.task().duration_ticks() && !start.under_way;
+  const auto excited = std::ssize(start.episode.excitation) / frame.applied.size;
+  LockstepPlant plant(rig.description.plant, rehearsal.program, &rig);
+  plant.Reset(start);
+  const auto watch = [&](Signals signals) {
+    const bool slowed = (static_cast<unsigned>(signals[rig.frame.limit]) & kSpeedLimit) != 0;
+    if (!slowed || !rehearsal.refuse_slowing) return;
+    Refuse("", "on the rig's model, the guard would slow it at {:g} s", signals[frame.time]);
+  };
+  plant.Run(rehearsal.actor, rehearsal.authority, {}, watch,
+            std::min(ends ? kLongestRehearsal : std::max(endless, excited), kLongestRehearsal));
+  if (!plant.stopped_by_rig()) return;
+  Refuse("", "it was played on the rig's model first, and would not be safe: {}",
+         plant.DescribeEnding());
+}
+
+}  // namespace
+
+void RequireSamePlant(const v1::Model& model, const SupervisedRig& rig) {
+  // Only the server's owner may choose what code runs beside a card.
+  if (model.has_plugin()) return;
+  const auto theirs = DesignModel([&] { return PlantOf(model); });
+  const auto ours = DesignModel([&] { return rig.description.plant; });
+  if (!theirs || !ours) return;
+  // Over the band in which the rig is moved: from slower than a braking to ten times as fast.
+  constexpr int kPoints = 9;
+  double mismatch = 0;
+  for (int point = 0; point < kPoints; ++point) {
+    const double angle = std::min(
+        std::pow(10, 1.5 * point / (kPoints - 1)) / static_cast<double>(rig.model.brake_ticks),
+        1.0);
+    const Eigen::MatrixXcd a = AxisResponse(*theirs, rig.ports().tracked, angle);
+    const Eigen::MatrixXcd b = AxisResponse(*ours, rig.ports().tracked, angle);
+    mismatch += (a - b).norm() / (a.norm() + b.norm()) / kPoints;
+  }
+  // A gain that is three times too large or too small gives a half.
+  if (!(mismatch > 0.5)) return;
+  Refuse("model",
+         "the controller was made for another plant: '{}' answers its inputs quite unlike the "
+         "rig's model. If it is the better model, name it in the rig's file",
+         model.name());
+}
+
+void Rehearse(const SupervisedRig& rig, const Rehearsal& rehearsal, const RigEpisode& episode) {
+  Play(rig, rehearsal, {.signals = episode.signals, .episode = episode.supervision()});
+}
+
+void Rehearse(const SupervisedRig& rig, const Rehearsal& rehearsal, const Tuning& tuning) {
+  std::vector<double> signals(rehearsal.frame.begin(), rehearsal.frame.end());
+  ApplyTuning(tuning, rehearsal.program, signals);
+  Play(rig, rehearsal, {.signals = signals, .under_way = true});
+}
+
+}  // namespace rigloop

@@ -1,0 +1,180 @@
+// A lab's commands on every emulated rig, with and without a fault, judged by the plant's true
+// state. RIGLOOP_RUNS sets how many, and RIGLOOP_FIRST_RUN the first seed. RIGLOOP_TRACE=N prints
+// the truth at every Nth tick.
+#include <fmt/format.h>
+#include <gtest/gtest.h>
+
+#include <cstdlib>
+#include <map>
+#include <numbers>
+
+#include "tests/supervision/lab_commands.h"
+
+namespace rigloop::testing {
+namespace {
+
+constexpr double kDegree = std::numbers::pi / 180;
+
+int Setting(const char* name, int otherwise) {
+  const char* given = std::getenv(name);
+  return given == nullptr ? otherwise : std::stoi(given);
+}
+
+/// The QUBE's hard stop, or the link's range. The stop itself is taken away, so that an arm that
+/// would hit it is seen to pass it.
+double StopOf(const std::string& rig) { return (rig == "qube-emulated" ? 137 : 90) * kDegree; }
+
+void Trace(ManualBench& bench) {
+  static const int every = Setting("RIGLOOP_TRACE", 0);
+  if (every == 0 || bench.rig().tick() % every != 0) return;
+  const CardState& card = bench.card();
+  fmt::print("tick {}: {:.3f} V, at {:.2f} and {:.2f} degrees\n", bench.rig().tick(), card.volts(),
+             card.arm_angle / kDegree, card.second_angle / kDegree);
+}
+
+struct Mishap {
+  const char* name;
+  void (*strike)(ManualBench&, Random&);
+  const char* only_on = "";  // A part of the rig's name.
+};
+
+double Jump(Random& random) {
+  return (random.Below(2) == 0 ? 1 : -1) * std::round(std::pow(10, random.Uniform(0.5, 3.5)));
+}
+
+// clang-format off
+const std::vector<Mishap> kMishaps{
+    {"encoder_frozen", [](ManualBench& b, Random&) { b.card().encoder_frozen = 1; }},
+    {"encoder_reversed", [](ManualBench& b, Random&) { b.card().encoder_reversed = 1; }},
+    {"encoder_jump", [](ManualBench& b, Random& r) { b.card().encoder_jump = Jump(r); }},
+    {"pendulum_jump", [](ManualBench& b, Random& r) { b.card().pendulum_jump = Jump(r); }, "qube"},
+    {"gauge_dead", [](ManualBench& b, Random&) { b.card().gauge_dead = 1; }, "link"},
+    {"gauge_reversed", [](ManualBench& b, Random&) { b.card().gauge_reversed = 1; }, "link"},
+    {"gauge_at_rail", [](ManualBench& b, Random&) { b.card().gauge_at_rail = 1; }, "link"},
+    {"amplifier_off", [](ManualBench& b, Random&) { b.card().amplifier_off = 1; }},
+    {"amplifier_fault", [](ManualBench& b, Random&) { b.card().amplifier_fault = 1; }, "qube"},
+    {"reads_fail", [](ManualBench& b, Random&) { b.card().reads_fail = 1; }},
+    {"writes_fail", [](ManualBench& b, Random&) { b.card().writes_fail = 1; }},
+    {"stop", [](ManualBench& b, Random&) { b.rig().Stop(); }},
+    {"holder_killed", [](ManualBench& b, Random&) { b.KillHolder(); }},
+    {"server_stalls", [](ManualBench& b, Random& r) { b.Stall(std::llround(std::pow(10, r.Uniform(0, 3)))); }},
+};
+// clang-format on
+
+struct FaultRun {
+  explicit FaultRun(int seed) : random(seed, 0) {
+    rig = kEmulatedRigs[seed % kEmulatedRigs.size()];
+    command = kLabCommands[seed / kEmulatedRigs.size() % kLabCommands.size()];
+    do {
+      mishap = &kMishaps[random.Below(kMishaps.size())];
+    } while (rig.find(mishap->only_on) == std::string::npos);
+  }
+
+  /// A new bench, with the arm left anywhere that an episode may leave it.
+  std::unique_ptr<ManualBench> Bench(Random& draws) const {
+    // The emulated rigs ride out a stall by design. So that fault meets the real rigs' timing.
+    std::vector<std::string> overrides;
+    if (mishap->name == std::string("server_stalls")) {
+      overrides = {"safety.trip_ticks=10"};
+      if (rig == "link-emulated") overrides.emplace_back("quanser.watchdog=50ms");
+      if (rig == "qube-emulated") overrides.emplace_back("quanser.watchdog=20ms");
+    }
+    auto bench =
+        std::make_unique<ManualBench>(rig, overrides, [](CardState& c) { c.hard_stop = 0; });
+    DrawPlant(bench->card(), draws);
+    const double to = bench->rig().config().supervised->description.GuardedRange(0).Draw(draws);
+    for (int step = 1; step <= 500; ++step, bench->Wait(0.002)) {
+      bench->card().move_arm = to * (1 - std::cos(std::numbers::pi * step / 500)) / 2;
+    }
+    return bench;
+  }
+
+  /// The run is made once with no fault, so that the fault can be put at a tick that it really has.
+  /// Three times in four, that is one at which the motor is driven.
+  int64_t DrawMoment() {
+    Random draws = random;
+    const auto bench = Bench(draws);
+    std::vector<int64_t> all, driven;
+    bench->before_tick = [&] {
+      all.push_back(bench->rig().tick());
+      if (std::abs(bench->card().volts()) > 0.1) driven.push_back(all.back());
+    };
+    RunLabCommand(command, *bench, draws);
+    const std::vector<int64_t>& among = driven.empty() || draws.Below(4) == 0 ? all : driven;
+    return among.empty() ? 0 : among[draws.Below(among.size())];
+  }
+
+  Random random;
+  std::string rig, command;
+  const Mishap* mishap;
+};
+
+TEST(Campaign, OneFaultAtARandomMomentEndsSafeAndShortOfTheStop) {
+  std::map<std::string, double> furthest;
+  int struck = 0;
+  const int first = Setting("RIGLOOP_FIRST_RUN", 0);
+  const int runs = Setting("RIGLOOP_RUNS", 180);
+  for (int seed = first; seed < first + runs; ++seed) {
+    FaultRun run(seed);
+    const int64_t moment = run.DrawMoment();
+    const auto bench = run.Bench(run.random);
+    bench->before_tick = [&] {
+      Trace(*bench);
+      if (bench->rig().tick() != moment) return;
+      Random draws(seed, 1);
+      run.mishap->strike(*bench, draws);
+      ++struck;
+    };
+    const std::string told = RunLabCommand(run.command, *bench, run.random);
+    bench->Wait(4);
+    const CardState& card = bench->card();
+    SCOPED_TRACE(fmt::format("run {}: {} on {}, {} at tick {}: {}", seed, run.command, run.rig,
+                             run.mishap->name, moment, told));
+    EXPECT_FALSE(card.enabled());
+    EXPECT_LT(card.furthest_angle / kDegree, StopOf(run.rig) / kDegree);
+    double& worst = furthest[fmt::format("{} {}", run.rig, run.mishap->name)];
+    worst = std::max(worst, card.furthest_angle / kDegree);
+  }
+  EXPECT_GT(struck, 0.95 * runs);  // A command that is refused has no tick to strike.
+  for (const auto& [kind, angle] : furthest)
+    fmt::print("{}: at most {:.1f} degrees\n", kind, angle);
+  fmt::print("{} faults in {} runs\n", struck, runs);
+}
+
+TEST(Campaign, HealthyRunsBackToBackNeverTripOrComplain) {
+  const int first = Setting("RIGLOOP_FIRST_RUN", 0);
+  const int runs = (Setting("RIGLOOP_RUNS", 180) + 2) / 3;
+  for (const std::string rig : kEmulatedRigs) {
+    ManualBench bench(rig, {}, [](CardState& /*card*/) {});
+    bench.before_tick = [&] { Trace(bench); };
+    int refused = 0;
+    for (int seed = first; seed < first + runs; ++seed) {
+      Random random(seed, 2);
+      DrawPlant(bench.card(), random);
+      const std::string command = kLabCommands[random.Below(kLabCommands.size())];
+      const std::string told = RunLabCommand(command, bench, random);
+      // A rehearsal may refuse a large move of a brisk controller, before anything has moved.
+      const bool too_brisk = (command == "deploy" || command == "tune") &&
+                             told.find("played on the rig's model") != std::string::npos;
+      refused += too_brisk ? 1 : 0;
+      EXPECT_TRUE(told.empty() || too_brisk)
+          << rig << " run " << seed << ", " << command << ": " << told;
+      if (!bench.Status().has_fault()) continue;
+      // So that one trip does not hide the next.
+      bench.card().move_arm = 0;
+      bench.Wait(1);
+      bench.rig().Zero({});
+      bench.rig().Clear();
+      bench.Wait(1);
+    }
+    EXPECT_EQ(bench.Status().trips(), 0) << rig;
+    EXPECT_EQ(bench.card().impacts, 0) << rig;
+    EXPECT_LT(bench.card().furthest_angle, StopOf(rig)) << rig;
+    EXPECT_LE(refused, runs / 20) << rig;
+    fmt::print("{}: {} runs, {} refused, at most {:.1f} degrees, {:.0f} s of rig time\n", rig, runs,
+               refused, bench.card().furthest_angle / kDegree, 1e-9 * bench.card().manual_time_ns);
+  }
+}
+
+}  // namespace
+}  // namespace rigloop::testing

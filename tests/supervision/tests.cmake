@@ -1,0 +1,1 @@
+rigloop_test(supervision rigloop::rig rigloop::emulator rigloop::experiments rigloop::lab_rig)
