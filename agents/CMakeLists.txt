@@ -1,5 +1,5 @@
 rigloop_library(agents EXCEPT torch/
-  PUBLIC rigloop::client rigloop::compile rigloop::control
+  PUBLIC rigloop::client rigloop::compile rigloop::control rigloop::tuning
   PRIVATE ZLIB::ZLIB PkgConfig::openblas)
 if(TARGET PkgConfig::xsmm)
   target_link_libraries(rigloop_agents PRIVATE PkgConfig::xsmm PkgConfig::openblas)

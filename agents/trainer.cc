@@ -12,6 +12,7 @@ std::unique_ptr<Trainer> MakeTrainer(const v1::Experiment& experiment, const v1:
   using Make = std::unique_ptr<Trainer>(const v1::Experiment&, const v1::Layout&);
   Make* make = RIGLOOP_REGISTERED(Make, MakeOffPolicyTrainer);
   if (experiment.learner().has_ensemble()) make = RIGLOOP_REGISTERED(Make, MakeEnsembleTrainer);
+  if (experiment.learner().has_gradient()) make = RIGLOOP_REGISTERED(Make, MakeGradientTrainer);
   return make(experiment, layout);
 }
 

@@ -29,6 +29,12 @@ class Trainer {
 
   enum class Outcome { kFinished, kInterrupted, kNonFinite };
 
+  /// Requests for a guide that a method tunes.
+  struct TunedGuides {
+    v1::Controller with_actor;  // It replaces the experiment's controller.
+    v1::Controller alone;       // The best without an actor.
+  };
+
   virtual ~Trainer() = default;
 
   /// @throws InputError if the actor is of another kind or size.
@@ -40,6 +46,8 @@ class Trainer {
 
   /// The episodes, counts and the last good actor (`acting`).
   virtual const v1::Checkpoint& progress() const = 0;
+  /// Call it once Run has saved.
+  virtual std::optional<TunedGuides> tuned_guides() const { return std::nullopt; }
   virtual double fraction_done() const = 0;
   /// Spent on updates alone, by this process.
   virtual double learning_seconds() const = 0;

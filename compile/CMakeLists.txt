@@ -1,2 +1,3 @@
 rigloop_library(compile
-  PUBLIC rigloop::settings rigloop::runtime rigloop::plant_sim)
+  PUBLIC rigloop::settings rigloop::runtime rigloop::plant_sim
+  PRIVATE rigloop::control)

@@ -1,6 +1,8 @@
 #include "compile/model.h"
 
+#include "compile/long_dead_time.h"
 #include "compile/values.h"
+#include "control/minimal.h"
 #include "core/quantity.h"
 #include "plant_sim/dead_time.h"
 #include "plant_sim/equations.h"
@@ -85,7 +87,8 @@ StateSpace TransferFunctionsOf(const v1::Model& model, const Ports& ports) {
                               channel("output", ports.outputs, given.output())};
     }));
   }
-  return Within("transfer_function", [&] { return Realise(entries, ports); });
+  return Within("transfer_function",
+                [&] { return WithoutHiddenUnstableModes(Realise(entries, ports)); });
 }
 
 ExpressionModelConfig ExpressionsOf(const v1::Nonlinear& given) {
@@ -167,6 +170,8 @@ Ports PortsOf(const v1::Model& model) {
 }
 
 Plant PlantOf(const v1::Model& model) {
+  if (const std::optional<v1::Model> shorter = WithDeadTimeAsEffects(model))
+    return PlantOf(*shorter);
   Plant plant{PortsOf(model)};
   const Ports& ports = plant.ports;
   plant.model = DynamicsOf(model, ports);

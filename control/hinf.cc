@@ -1,6 +1,7 @@
 #include "control/hinf.h"
 
 #include <Eigen/Cholesky>
+#include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 #include <Eigen/QR>
 #include <unsupported/Eigen/KroneckerProduct>
@@ -162,6 +163,61 @@ std::optional<HinfDesign> SolveInCoordinates(const HinfProblem& given, const Mat
                     solution->largest_eigenvalue};
 }
 
+/// For a model with no uncertainty: the gain that wins the game against w at this gamma, if any
+/// does. The state has a slight weight of its own, which makes the certificate strict.
+std::optional<HinfDesign> SolveGame(const HinfProblem& p, double gamma) {
+  const Eigen::Index n = p.A.rows();
+  const Eigen::Index m = p.B.cols();
+  const Eigen::Index w = p.Bw.cols();
+  const Matrix seen = p.C.transpose() * p.C;
+  Vector effort = Vector::Zero(m);
+  effort.head(p.input_weight.size()) = p.input_weight.cwiseAbs2();
+  const Vector slight_effort = 1e-12 * seen.norm() * p.B.colwise().squaredNorm();
+  const Vector R =
+      (Vector(m + w) << effort + slight_effort, Vector::Constant(w, -gamma * gamma * (1 - 1e-6)))
+          .finished();
+  const auto game =
+      SolveRiccati(Domain::kDiscrete, p.A, (Matrix(n, m + w) << p.B, p.Bw).finished(),
+                   seen + 1e-7 * seen.norm() * Matrix::Identity(n, n), R.asDiagonal());
+  if (!game) return std::nullopt;
+  const Eigen::LLT<Matrix> root(game->P);
+  if (root.info() != Eigen::Success) return std::nullopt;
+
+  // The change in x'Px, plus z'z, less gamma^2 w'w, in coordinates that make x'Px and gamma 1.
+  const Matrix K = -game->K.topRows(m);
+  const Matrix to_state = root.matrixU().solve(Matrix::Identity(n, n));
+  Matrix gain = Matrix::Zero(n + p.C.rows() + m, n + w);
+  gain.leftCols(n) << root.matrixU() * (p.A + p.B * K) * to_state, p.C * to_state,
+      effort.cwiseSqrt().asDiagonal() * K * to_state;
+  gain.topRightCorner(n, w) = root.matrixU() * p.Bw / gamma;
+  const double largest =
+      Eigen::SelfAdjointEigenSolver<Matrix>(gain.transpose() * gain, Eigen::EigenvaluesOnly)
+          .eigenvalues()
+          .maxCoeff() -
+      1;
+  if (!(largest < -1e-14)) return std::nullopt;
+  return HinfDesign{K, gamma, game->P, largest};
+}
+
+/// Bisects on gamma, for the state T x. Where the least gamma is only approached, the inequality
+/// has no solution there for a semidefinite solver to converge to, but this still works.
+std::optional<HinfDesign> SolveByBisection(const HinfProblem& given, const Matrix& T) {
+  const HinfProblem p = InCoordinates(given, T);
+  std::optional<HinfDesign> best;
+  double high = p.C.norm() * p.Bw.norm();
+  for (int tries = 0; tries < 20 && !best; ++tries) best = SolveGame(p, high *= 4);
+  if (!best) return std::nullopt;
+  for (double low = 1e-9 * high; high > (1 + 1e-6) * low;) {
+    const double gamma = std::sqrt(low * high);
+    std::optional<HinfDesign> design = SolveGame(p, gamma);
+    (design ? high : low) = gamma;
+    if (design) best = std::move(design);
+  }
+  best->K *= T;
+  best->P = T.transpose() * best->P * T;
+  return best;
+}
+
 }  // namespace
 
 std::optional<HinfDesign> SolveHinf(HinfProblem problem) {
@@ -187,6 +243,11 @@ std::optional<HinfDesign> SolveHinf(HinfProblem problem) {
     const bool confirmed = best && std::abs(design->gamma / best->gamma - 1) < 1e-4;
     if (!best || design->gamma < best->gamma) best = std::move(design);
     if (confirmed) break;
+  }
+  if (best || !problem.blocks.empty() || problem.decay) return best;
+  for (const Matrix& T : candidates) {
+    std::optional<HinfDesign> design = SolveByBisection(problem, T);
+    if (design && (!best || design->gamma < best->gamma)) best = std::move(design);
   }
   return best;
 }

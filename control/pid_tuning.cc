@@ -33,9 +33,13 @@ UltimatePoint FindUltimatePoint(const StateSpace& model, double delay_ticks, dou
   };
   // A lag or an integrator starts between 0 and -90 degrees; two integrators start near -180.
   if (const Complex slow = response(kLowestAngle); slow.real() < slow.imag()) {
+    if (std::abs(slow) > 50 * std::abs(response(10 * kLowestAngle))) {
+      Refuse("",
+             "the output integrates the input twice, so no gain alone is stable and "
+             "Ziegler-Nichols does not apply");
+    }
     Refuse("reverse",
-           "the output moves against the input, or integrates it twice, so no "
-           "small gain is stable; try the other setting");
+           "the output moves against the input, so no small gain is stable; try the other setting");
   }
 
   // Of the crossings of the negative real axis, the farthest out is the first to reach -1.

@@ -5,6 +5,9 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 #include <algorithm>
+#include <utility>
+
+#include "control/frequency_response.h"
 
 namespace rigloop {
 namespace {
@@ -41,31 +44,82 @@ Matrix SolveByCayleyTransform(const Matrix& A, const Matrix& G, const Matrix& H)
                          2 * shift * W * H * inverse);
 }
 
+struct RiccatiEquation {
+  /// The same equation for another A and Q. With no B, it is Lyapunov's.
+  Matrix Solve(const Matrix& for_A, const Matrix& G, const Matrix& for_Q) const {
+    return domain == Domain::kDiscrete ? SolveByDoubling(for_A, G, for_Q)
+                                       : SolveByCayleyTransform(for_A, G, for_Q);
+  }
+
+  Matrix GainOf(const Matrix& P) const {
+    if (domain == Domain::kContinuous) return R.lu().solve(B.transpose() * P);
+    return (R + B.transpose() * P * B).lu().solve(B.transpose() * P * A);
+  }
+
+  Matrix ResidualOf(const Matrix& P, const Matrix& K) const {
+    if (domain == Domain::kContinuous) return A.transpose() * P + P * (A - B * K) + Q;
+    return A.transpose() * P * (A - B * K) + Q - P;
+  }
+
+  double SlowestOf(const Eigen::VectorXcd& poles) const {
+    return poles.unaryExpr([&](std::complex<double> pole) { return StabilityMargin(domain, pole); })
+        .minCoeff<Eigen::PropagateNaN>();
+  }
+
+  /// Nothing, unless P satisfies the equation and its loop is stable.
+  std::optional<RiccatiSolution> Checked(const Matrix& P) const {
+    const Matrix K = GainOf(P);
+    const double scale = Q.norm() + P.norm() * (1 + A.norm());
+    if (!K.allFinite() || !(ResidualOf(P, K).norm() <= 1e-7 * scale)) return std::nullopt;
+    const Eigen::VectorXcd poles = PolesOf(A - B * K);
+    if (!(SlowestOf(poles) > 1e-10)) return std::nullopt;
+    return RiccatiSolution{P, K, poles};
+  }
+
+  Domain domain;
+  Matrix A, B, Q, R;
+};
+
+/// Newton's method, from the solution for a larger Q. Every step keeps the loop stable, so it mends
+/// what doubling lost to rounding, and also reflects an unstable mode that Q does not see.
+std::optional<RiccatiSolution> SolveByNewton(const RiccatiEquation& equation, const Matrix& G) {
+  const auto& [domain, A, B, Q, R] = equation;
+  const double extra = 1e-4 * (Q.isZero(0) ? 1 / G.norm() : Q.norm());
+  Matrix P = equation.Solve(A, G, Q + extra * Matrix::Identity(A.rows(), A.rows()));
+  double slowest = 0;
+  for (int step = 0; step < 40 && P.allFinite(); ++step) {
+    const Matrix K = equation.GainOf(P);
+    const Matrix residual = equation.ResidualOf(P, K);
+    const Matrix change = equation.Solve(A - B * K, 0 * G, (residual + residual.transpose()) / 2);
+    P += change;
+    if (!(change.norm() < 1e-7 * P.norm())) continue;
+    // A mode on the boundary that Q does not see comes twice as close to it at each step.
+    std::optional<RiccatiSolution> solution = equation.Checked(P);
+    if (!solution) continue;
+    const double before = std::exchange(slowest, equation.SlowestOf(solution->poles));
+    if (slowest > 1e-7 && std::abs(before / slowest - 1) < 1e-3) return solution;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::optional<RiccatiSolution> SolveRiccati(Domain domain, const Matrix& A, const Matrix& B,
                                             const Matrix& Q, const Matrix& R) {
+  const RiccatiEquation given{domain, A, B, Q, R};
   const Matrix G = B * R.lu().solve(B.transpose());
-  RiccatiSolution solution;
-  auto& [P, K, poles] = solution;
-  Matrix residual;
-  if (domain == Domain::kDiscrete) {
-    P = SolveByDoubling(A, G, Q);
-    K = (R + B.transpose() * P * B).lu().solve(B.transpose() * P * A);
-    residual = A.transpose() * P * (A - B * K) + Q - P;
-  } else {
-    P = SolveByCayleyTransform(A, G, Q);
-    K = R.lu().solve(B.transpose() * P);
-    residual = A.transpose() * P + P * (A - B * K) + Q;
-  }
-  const double scale = Q.norm() + P.norm() * (1 + A.norm());
-  if (!K.allFinite() || !(residual.norm() <= 1e-7 * scale)) return std::nullopt;
-  poles = PolesOf(A - B * K);
-  const auto decays = [&](std::complex<double> pole) {
-    return StabilityMargin(domain, pole) > 1e-10;
-  };
-  if (!std::all_of(poles.begin(), poles.end(), decays)) return std::nullopt;
-  return solution;
+  if (auto solution = given.Checked(given.Solve(A, G, Q))) return solution;
+  if (R.diagonal().minCoeff() < 0) return std::nullopt;  // Newton's method does not suit a game.
+
+  // States whose sizes are many decades apart are balanced first.
+  const Vector scale = BalancingOf(A);
+  const auto up = scale.asDiagonal();
+  const Vector inverse = scale.cwiseInverse();
+  const auto down = inverse.asDiagonal();
+  const RiccatiEquation balanced{domain, down * A * up, down * B, up * Q * up, R};
+  std::optional<RiccatiSolution> solution = SolveByNewton(balanced, down * G * down);
+  if (!solution) return std::nullopt;
+  return RiccatiSolution{down * solution->P * down, solution->K * down, solution->poles};
 }
 
 std::optional<std::string> FindUnstabilisableMode(Domain domain, const Matrix& A, const Matrix& B) {

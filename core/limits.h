@@ -29,6 +29,7 @@ constexpr int64_t kDelayTicks = 1000;
 constexpr int64_t kDecisionTicks = 10'000;
 constexpr int64_t kTicksPerRequest = 100'000'000;  // Over all the plants of a stream.
 constexpr int64_t kSettlingTicks = 100'000;        // Of a specification's `settle` and `recover`.
+constexpr int64_t kTunedTicks = 10'000;            // The same, in a search for a controller.
 constexpr int kReferencePoints = 1'000'000;
 constexpr int kBaseDepth = 8;
 

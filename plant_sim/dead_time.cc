@@ -18,9 +18,9 @@ StateSpace WithDeadTime(const StateSpace& model, const std::vector<double>& dela
     ticks.push_back(FirstTickFrom(delay_s, sample_time_s));
     if ((states += ticks.back()) > limits::kStates) {
       Refuse("delay",
-             "{:g} s is {} samples, each a state, and the limit is {} states; use a longer sample "
-             "time",
-             delay_s, ticks.back(), limits::kStates);
+             "{:g} s is {} samples; the limit is {} that all the paths from an input share, and {} "
+             "states for the rest; use a longer sample time",
+             delay_s, ticks.back(), limits::kDelayTicks, limits::kStates);
     }
     if (model.domain == Domain::kDiscrete) WholeTicks("delay", delay_s, sample_time_s, states);
   }

@@ -20,11 +20,11 @@ using Token = Expression::Token;
 template <Operation kOperation>
 constexpr auto CallbackOf() {
   if constexpr (SyntaxOf(kOperation).arguments == 1) {
-    return +[](double a) { return Evaluate(kOperation, a, 0, 0); };
+    return +[](double a) { return Compute(kOperation, a, 0, 0); };
   } else if constexpr (SyntaxOf(kOperation).arguments == 2) {
-    return +[](double a, double b) { return Evaluate(kOperation, a, b, 0); };
+    return +[](double a, double b) { return Compute(kOperation, a, b, 0); };
   } else {
-    return +[](double a, double b, double c) { return Evaluate(kOperation, a, b, c); };
+    return +[](double a, double b, double c) { return Compute(kOperation, a, b, c); };
   }
 }
 
@@ -81,10 +81,12 @@ const mu::Parser& Language() {
 Operation OperatorOf(mu::ECmdCode code) {
   using enum Operation;
   static const std::map<mu::ECmdCode, Operation> operators{
-      {mu::cmLE, kLessOrEqual}, {mu::cmGE, kGreaterOrEqual}, {mu::cmNEQ, kNotEqual},
-      {mu::cmEQ, kEqual},       {mu::cmLT, kLess},           {mu::cmGT, kGreater},
-      {mu::cmLAND, kAnd},       {mu::cmLOR, kOr},            {mu::cmADD, kAdd},
-      {mu::cmSUB, kSubtract},   {mu::cmMUL, kMultiply},      {mu::cmDIV, kDivide},
+      {mu::cmLE, kLessOrEqual}, {mu::cmGE, kGreaterOrEqual},
+      {mu::cmNEQ, kNotEqual},   {mu::cmEQ, kEqual},
+      {mu::cmLT, kLess},        {mu::cmGT, kGreater},
+      {mu::cmLAND, kAnd},       {mu::cmLOR, kOr},
+      {mu::cmADD, kAdd},        {mu::cmSUB, kSubtract},
+      {mu::cmMUL, kMultiply},   {mu::cmDIV, kDivide},
       {mu::cmPOW, kPower},      {mu::cmENDIF, kSelect}};
   return operators.at(code);
 }

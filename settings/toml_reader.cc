@@ -301,6 +301,11 @@ void ReadToml(const std::string& name_or_path, Message& message, SourceMap& sour
   command_line.Include(command_line.Open(name_or_path, message), key, message);
 }
 
+void ReadTomlText(const std::string& label, const std::string& text, Message& message,
+                  SourceMap& sources) {
+  DocumentReader(sources, "", "", 0).Include({label, "", text}, "", message);
+}
+
 bool HasTopKey(const std::string& path, std::string_view key) try {
   if (!fs::is_regular_file(path)) return false;  // A pipe can be read only once.
   const std::string text = ReadFile(path, limits::kSettingsFileBytes);

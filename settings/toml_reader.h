@@ -13,6 +13,10 @@ namespace rigloop {
 void ReadToml(const std::string& name_or_path, Message& message, SourceMap& sources,
               const std::string& key = "");
 
+/// The same from text, which errors call `label`. Its paths are from the working folder.
+void ReadTomlText(const std::string& label, const std::string& text, Message& message,
+                  SourceMap& sources);
+
 /// False too if the file cannot be read as TOML.
 bool HasTopKey(const std::string& path, std::string_view key);
 

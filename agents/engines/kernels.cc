@@ -94,6 +94,25 @@ RIGLOOP_VECTORISED void Add(std::span<const float> source, std::span<float> sum)
   for (size_t i = 0; i < source.size(); ++i) sum[i] += source[i];
 }
 
+RIGLOOP_VECTORISED void Multiply(std::span<const float> factors, std::span<float> products) {
+  for (size_t i = 0; i < products.size(); ++i) products[i] *= factors[i];
+}
+
+RIGLOOP_VECTORISED void Saturate(std::span<float> values, std::span<float> slopes) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const float inverse = 1 / std::sqrt(1 + values[i] * values[i]);
+    values[i] *= inverse;
+    slopes[i] = inverse * inverse * inverse;
+  }
+}
+
+RIGLOOP_VECTORISED void Narrow(std::span<const double> values, float* to) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const auto value = static_cast<float>(values[i]);
+    to[i] = std::abs(value) < 1e12F ? value : 0.0F;
+  }
+}
+
 RIGLOOP_VECTORISED void Blend(float tau, std::span<const float> source, std::span<float> target) {
   for (size_t i = 0; i < source.size(); ++i) target[i] += tau * (source[i] - target[i]);
 }

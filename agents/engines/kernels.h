@@ -36,6 +36,15 @@ void Gather(std::span<const float* const> rows, size_t offset, size_t count, std
 
 void Add(std::span<const float> source, std::span<float> sum);
 
+void Multiply(std::span<const float> factors, std::span<float> products);
+
+/// Replaces each x with x/sqrt(1 + x^2), and overwrites `slopes` with the derivative there.
+void Saturate(std::span<float> values, std::span<float> slopes);
+
+/// Copies to single precision. What is huge or not a number becomes 0, since in a sum over samples
+/// it would spoil the rest.
+void Narrow(std::span<const double> values, float* to);
+
 /// target += tau (source - target)
 void Blend(float tau, std::span<const float> source, std::span<float> target);
 

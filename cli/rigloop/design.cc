@@ -4,11 +4,14 @@
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
+#include "cli/rigloop/specified_design.h"
 #include "compile/model.h"
 #include "compile/values.h"
 #include "lab/design/actor_defaults.h"
 #include "lab/design/controller_design.h"
+#include "lab/design/default_pid.h"
 #include "lab/design/hinf_design.h"
+#include "lab/design/operating_point.h"
 #include "lab/design/step_experiment.h"
 #include "lab/experiments/policy.h"
 #include "lab/experiments/weight_search.h"
@@ -57,7 +60,7 @@ struct DesignCommand {
 
   /// What the controller is searched on, and what its policy is evaluated on.
   v1::Experiment JudgedOn() const {
-    v1::Experiment judged = StepExperiment(model, controller);
+    v1::Experiment judged = StepExperiment(model, controller, response_s);
     if (experiment_name) {
       const v1::Experiment named = LoadExperiment(*experiment_name, {}).settings;
       *judged.mutable_task() = named.task();
@@ -82,7 +85,10 @@ struct DesignCommand {
   void Finish(const Design& design) {
     out.RequireWritable();
     const SourceMap sources = LoadSettings(name, overrides, model);
-    const Plant plant = sources.Check([&] { return PlantOf(model); });
+    const Plant plant = sources.Check([&] {
+      model = AboutOperatingPoint(model);
+      return PlantOf(model);
+    });
     const auto describe = [&]() -> Json {
       try {
         return design(plant);
@@ -112,6 +118,7 @@ struct DesignCommand {
   DesignOutput out;
   v1::Model model;
   v1::Controller controller;
+  double response_s = 0;  // How long its step needs, where the design knows.
 };
 
 struct LqrCommand : DesignCommand {
@@ -178,11 +185,22 @@ struct PidCommand : DesignCommand {
     app.add_flag("--reverse", reverse, "The output falls as the input rises");
     app.add_flag("--velocity-form", velocity_form,
                  "Add changes to the last input, so nothing winds up");
+    CLI::Option* by_rule = app.add_flag("--ziegler-nichols", ziegler_nichols,
+                                        "Take the gains from that rule, which may not be stable");
     DeclareSearch(app, "gains");
     DeclarePolicy(app);
+    CLI::Option* spec = specified.Declare(app);
+    for (const char* gain : {"--kp", "--ki", "--kd"}) by_rule->excludes(gain);
+    for (const char* flag : {"--kp", "--ki", "--kd", "--input", "--reverse", "--velocity-form",
+                             "--ziegler-nichols", "--search", "--experiment"}) {
+      spec->excludes(flag);
+    }
   }
 
   void Run() {
+    if (specified.spec_name) {
+      return specified.Run(SpecifiedDesign::Kind::kPid, name, overrides, out, json);
+    }
     v1::Pid& request = *controller.mutable_pid();
     if (kp) request.set_kp(*kp);
     if (ki) request.set_ki(*ki);
@@ -192,9 +210,18 @@ struct PidCommand : DesignCommand {
     request.set_velocity_form(velocity_form);
     Finish([&](const Plant& plant) {
       Validate(controller.pid());
+      if (!kp && !ki && !kd && !ziegler_nichols && !search) {
+        response_s = FillSoundPid(model, plant, request);
+      }
       const PidGains gains = PidGainsFor(controller, plant);
       Json result{{"gains", {{"kp", gains.kp}, {"ki", gains.ki}, {"kd", gains.kd}}}};
-      if (!search && !kp && !ki && !kd) {
+      if (request.has_shaping()) {
+        result["reverse"] = request.reverse();
+        result["weight"] = request.shaping().weight();
+        result["reference_lag_s"] = request.shaping().reference_lag();
+        result["derivative_lag_s"] = request.shaping().derivative_lag();
+      }
+      if (ziegler_nichols && !search) {
         const UltimatePoint ultimate = UltimatePointFor(controller, plant);
         result["ultimate_gain"] = ultimate.gain;
         result["ultimate_period_s"] = ultimate.period_s;
@@ -207,6 +234,20 @@ struct PidCommand : DesignCommand {
   std::optional<std::string> input;
   bool reverse = false;
   bool velocity_form = false;
+  bool ziegler_nichols = false;
+  SpecifiedDesign specified;
+};
+
+struct LinearCommand : DesignCommand {
+  void Declare(CLI::App& app) {
+    DeclareModel(app);
+    specified.Declare(app)->required();
+    DeclarePolicy(app);
+  }
+
+  void Run() { specified.Run(SpecifiedDesign::Kind::kLinear, name, overrides, out, json); }
+
+  SpecifiedDesign specified;
 };
 
 struct HinfCommand : DesignCommand {
@@ -265,7 +306,9 @@ void AddDesign(CLI::App& app) {
   AddCommand<LqrCommand>(design, "lqr", "A linear-quadratic regulator, u = -K x");
   AddCommand<KalmanCommand>(design, "kalman", "A steady-state Kalman filter, x += M (y - C x)");
   AddCommand<HinfCommand>(design, "hinf", "Robust H-infinity tracking, u = K x + Kd x_d");
-  AddCommand<PidCommand>(design, "pid", "A PID, by Ziegler-Nichols or by search");
+  AddCommand<PidCommand>(design, "pid",
+                         "A PID with sound margins, or the best for a specification");
+  AddCommand<LinearCommand>(design, "linear", "The best linear controller for a specification");
 }
 
 }  // namespace rigloop

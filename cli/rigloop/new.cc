@@ -14,10 +14,15 @@ namespace {
 struct NewCommand {
   void Declare(CLI::App& app) {
     app.add_option("MODEL", name, "A built-in name or a TOML file")->required();
-    app.add_option("--method", request.method,
-                   fmt::format("{} (td3)", fmt::join(MethodNames(), ", ")));
+    CLI::Option* spec = app.add_option("--spec", request.spec,
+                                       "Derive the task and the guide from this specification")
+                            ->type_name("FILE");
+    app.add_option(
+        "--method", method,
+        fmt::format("{} (gradient with --spec, or else td3)", fmt::join(MethodNames(), ", ")));
     AddQuantity(app, "--step", request.step, Quantity::kPlain,
-                "The largest move of the reference (from the model)");
+                "The largest move of the reference (from the model)")
+        ->excludes(spec);
     out.Declare(app, "--out", "Write the experiment here, not to standard output");
     AddJsonFlag(app, json);
   }
@@ -27,6 +32,7 @@ struct NewCommand {
     out.RequireWritable();
     v1::Model model;
     LoadSettings(name, {}, model).Check([&] { PlantOf(model); });
+    request.method = method.value_or(request.spec ? "gradient" : "td3");
     request.name =
         out.path ? fs::path(*out.path).stem().string() : model.name() + "-" + request.method;
     // A file is found from the experiment's own folder.
@@ -43,6 +49,7 @@ struct NewCommand {
   }
 
   std::string name;
+  std::optional<std::string> method;
   NewExperimentRequest request;
   OutputFile out;
   bool json = false;

@@ -6,6 +6,7 @@
 #include "cli/client/progress_bar.h"
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
+#include "cli/trainer/benchmark_study.h"
 #include "core/process.h"
 #include "lab/experiments/drifting_plant.h"
 #include "lab/studies/study_report.h"
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 
 struct Reproduce {
   void Declare(CLI::App& app) {
-    app.add_option("NAME", name, "link, msd, hinf, turbojet or ensemble (all five)");
+    app.add_option("NAME", name, "link, msd, hinf, turbojet or ensemble (all five), or benchmark");
     app.add_option("--out", out, "The folder for the report and each run's policy")
         ->type_name("DIR")
         ->required();
@@ -34,6 +35,12 @@ struct Reproduce {
 
   void Run() {
     const Stopwatch stopwatch;
+    if (name == kBenchmarkStudy) {
+      MakeFolder();
+      ServerFlags own_server;
+      return PrintResult(RunBenchmarkStudy(own_server.Connect(), seeds, overrides, out, json),
+                         json);
+    }
     const std::vector<Study> studies = StudiesNamed(name);
     std::vector<StudyRuns> runs(studies.size());
     std::ranges::transform(studies, runs.begin(), [&](const Study& study) {

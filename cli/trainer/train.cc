@@ -5,13 +5,13 @@
 #include "cli/client/progress_bar.h"
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
+#include "cli/trainer/specified_training.h"
 #include "compile/policy.h"
 #include "core/file.h"
 #include "lab/experiments/drifting_plant.h"
 #include "lab/experiments/policy.h"
 #include "lab/experiments/policy_report.h"
 #include "lab/experiments/run_folder.h"
-#include "lab/verification/verify.h"
 #include "settings/toml_writer.h"
 
 namespace rigloop {
@@ -49,6 +49,7 @@ struct Train {
     app.add_option("--out", out, "The folder for the policy, checkpoint, metrics and report")
         ->type_name("DIR")
         ->required();
+    specified.Declare(app);
     app.add_option("--seed", seed, "Decides all that is random")->type_name("N");
     app.add_option("--engine", engine, "auto, fused or torch")->type_name("NAME");
     app.add_option("--device", device, "cpu, or cuda for the torch engine on a GPU")
@@ -78,7 +79,7 @@ struct Train {
     if (engine) overrides.push_back("learner.engine=" + *engine);
     overrides.push_back(server.rig ? "trained_on=the rig " + server.RigName()
                                    : "trained_on=a model");
-    const Experiment experiment = LoadExperiment(name, overrides);
+    const Experiment experiment = specified.Load(name, overrides);
     if (!experiment.settings.has_learner())
       Refuse("",
              "{} has no [learner], so there is nothing to train; evaluate, verify, deploy and "
@@ -105,7 +106,9 @@ struct Train {
     const std::optional<v1::Timing> timing =
         RunTrainer(experiment, *trainer, std::move(source), folder);
     const double seconds = stopwatch.seconds();
-    Report(ReadPolicy(folder.policy()), trainer->progress(), plants, folder, seconds, timing);
+    const KeptPolicy kept = BetterOfLearnedAndGuide(*trainer, experiment, plants);
+    if (!kept.note.empty()) WritePolicy(folder.policy(), kept.policy);
+    Report(kept, trainer->progress(), plants, folder, seconds, timing);
   }
 
   void RequireEpisodesAreUsed(const v1::Experiment& experiment) const {
@@ -132,9 +135,7 @@ struct Train {
                                        const RunFolder& folder) const {
     CatchInterrupts();
     ProgressBar bar;
-    const auto save_policy = [&] {
-      WritePolicy(folder.policy(), MakePolicy(experiment, &trainer.progress().acting()));
-    };
+    const auto save_policy = [&] { WritePolicy(folder.policy(), PolicyFrom(trainer, experiment)); };
     bool started = false;
     const auto on_saved = [&] {
       save_policy();
@@ -173,10 +174,10 @@ struct Train {
     return timing;
   }
 
-  void Report(const v1::Policy& policy, const v1::Checkpoint& progress, const PlantAccess& plants,
+  void Report(const KeptPolicy& kept, const v1::Checkpoint& progress, const PlantAccess& plants,
               const RunFolder& folder, double seconds,
               const std::optional<v1::Timing>& timing) const {
-    const Verdict verdict = Verify(policy);
+    const auto& [policy, verdict, note] = kept;
     std::vector<Contender> contenders = ContendersFor(policy, policy.experiment());
     contenders.back().instability = verdict.instability;
     const auto comparisons = CompareOnAll(plants, policy.experiment(), contenders);
@@ -184,7 +185,7 @@ struct Train {
       throw std::runtime_error("interrupted during the trials; the policy is saved");
     WriteTrainingReport(
         folder.report(), progress, verdict, comparisons,
-        {plants.Describe(), timing ? "While training: " + DescribeTiming(*timing) : ""});
+        {plants.Describe(), timing ? "While training: " + DescribeTiming(*timing) : "", note});
     Json result{{"updates", progress.updates()},
                 {"seconds", seconds},
                 {"episodes", progress.episodes_size()},
@@ -193,6 +194,7 @@ struct Train {
     if (const v1::PidGains& gains = policy.actor().pid(); policy.actor().has_pid()) {
       result["gains"] = {{"kp", gains.kp()}, {"ki", gains.ki()}, {"kd", gains.kd()}};
     }
+    if (!note.empty()) result["note"] = note;
     if (timing) result["timing"] = ToJson(*timing);
     if (policy.actor().has_ensemble()) result["loss"] = progress.episodes().rbegin()->loss();
     for (const Comparison& comparison : comparisons) {
@@ -215,6 +217,7 @@ struct Train {
   int threads = 2;
   bool resume = false;
   bool overwrite = false;
+  SpecifiedTraining specified;
   ServerFlags server;
   bool json = false;
 };

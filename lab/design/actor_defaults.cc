@@ -129,6 +129,32 @@ void FillEnsembleDefaults(v1::Experiment& settings, const Plant& plant) {
   controller.set_actor_memory(FromProto(shape).memory());
 }
 
+void FillGradientDefaults(v1::Experiment& settings) {
+  if (settings.learner().has_pid() || settings.learner().has_ensemble()) {
+    Refuse("learner.gradient", "cannot be trained beside `pid` or `ensemble`; keep one of them");
+  }
+  if (!settings.has_spec()) Refuse("spec", "is missing; the gradient method tunes to one");
+  if (!settings.drift().empty()) Refuse("drift", "does not apply to the gradient method");
+  v1::Controller& controller = *settings.mutable_controller();
+  std::vector<const google::protobuf::FieldDescriptor*> given;
+  v1::Controller::GetReflection()->ListFields(controller, &given);
+  for (const auto* field : given) {
+    const std::string name(field->name());
+    if (name == "tracker" || name == "parameters" || name == "estimator") continue;
+    Refuse("controller." + name,
+           "does not apply to the gradient method, which tunes a tracker that acts at every tick");
+  }
+  controller.mutable_tracker()->set_features(true);
+  v1::GradientLearner& learner = *settings.mutable_learner()->mutable_gradient();
+  if (!learner.has_linear_steps()) learner.set_linear_steps(400);
+  if (!learner.has_steps()) learner.set_steps(1200);
+  if (learner.hidden().empty()) learner.mutable_hidden()->Resize(2, 32);
+  if (learner.hidden_size() > limits::kHiddenLayers) {
+    Refuse("learner.gradient.hidden", "has {} layers; the limit is {}", learner.hidden_size(),
+           limits::kHiddenLayers);
+  }
+}
+
 }  // namespace
 
 void FillActorDefaults(v1::Experiment& settings, const Plant& plant) {
@@ -137,12 +163,16 @@ void FillActorDefaults(v1::Experiment& settings, const Plant& plant) {
   if (learner.has_pid() && learner.has_ensemble()) {
     Refuse("learner.ensemble", "cannot be trained, because `pid` is given too; keep one of them");
   }
-  if (learner.has_pid()) {
+  if (learner.has_gradient()) {
+    FillGradientDefaults(settings);
+  } else if (learner.has_pid()) {
     FillPidDefaults(settings, plant);
   } else if (learner.has_ensemble()) {
     Within("learner.ensemble", [&] { FillEnsembleDefaults(settings, plant); });
   } else if (controller.has_hinf()) {
     controller.mutable_hinf()->set_learned(true);
+  } else if (controller.has_tracker() && controller.observation().empty()) {
+    controller.mutable_tracker()->set_features(true);
   } else {
     FillNetworkDefaults(controller, plant.ports);
   }

@@ -6,6 +6,7 @@
 #include "core/error.h"
 #include "lab/design/hinf_design.h"
 #include "lab/design/own_laws.h"
+#include "lab/design/tracker_design.h"
 
 namespace rigloop {
 
@@ -19,6 +20,8 @@ v1::Controller DesignController(v1::Controller controller, const Plant& plant) {
   if (controller.has_lqr()) laws.push_back("lqr");
   if (controller.has_pid()) laws.push_back("pid");
   if (controller.has_hinf()) laws.push_back("hinf");
+  if (controller.has_tracker()) laws.push_back("tracker");
+  if (controller.has_tracker() && controller.has_kalman()) laws.push_back("kalman");
   if (laws.size() > 1) {
     Refuse(laws[1], "cannot be designed, because `{}` is given too; keep one of them", laws[0]);
   }
@@ -27,6 +30,12 @@ v1::Controller DesignController(v1::Controller controller, const Plant& plant) {
   controller.clear_lqr();
   controller.clear_pid();
   controller.clear_hinf();
+  controller.clear_tracker();
+  if (request.has_tracker()) {
+    Within("tracker", [&] {
+      AddTracker(request.tracker(), TypicalMoveFor(request.tracker(), plant), plant, controller);
+    });
+  }
   if (request.has_pid()) Within("pid", [&] { AddPid(request, plant, controller); });
   // A model that cannot be stabilised is the more useful thing to hear of first.
   if (request.has_lqr()) Within("lqr", [&] { AddLqrGuide(request.lqr(), plant, controller); });

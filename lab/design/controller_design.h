@@ -12,8 +12,8 @@
 /// From requests for a design to gains and expressions. Each throws InputError on the key at fault.
 namespace rigloop {
 
-/// Replaces `kalman`, `lqr`, `pid` and `hinf` with what they ask for. The result needs no model to
-/// run.
+/// Replaces `kalman`, `lqr`, `pid`, `hinf` and `tracker` with what they ask for. The result needs
+/// no model to run.
 v1::Controller DesignController(v1::Controller controller, const Plant& plant);
 
 /// With the noise that the request leaves out taken from the plant's ranges and effects.

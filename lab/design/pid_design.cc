@@ -4,6 +4,7 @@
 #include "control/pid_tuning.h"
 #include "core/error.h"
 #include "lab/design/controller_design.h"
+#include "lab/design/default_pid.h"
 
 namespace rigloop {
 namespace {
@@ -38,6 +39,26 @@ std::string PidReach(const v1::Pid& request, const Channel& input) {
   return fmt::format("max({} - pid_trim, pid_trim - ({}))", input.max, input.min);
 }
 
+std::string AddRequestedShapedPid(const v1::Pid& pid, const Ports& ports,
+                                  v1::Controller& controller) {
+  if (pid.learned() || pid.velocity_form()) {
+    Refuse("shaping", "does not apply to learned gains or to the velocity form");
+  }
+  if (!pid.has_kp() && !pid.has_ki() && !pid.has_kd()) {
+    Refuse("shaping", "needs the gains; `rigloop design pid` finds them");
+  }
+  OnlyTracked(ports, "a PID");
+  Tunables ignored;
+  return AddShapedPid({.kp = pid.kp(),
+                       .ki = pid.ki(),
+                       .kd = pid.kd(),
+                       .derivative_lag_s = pid.shaping().derivative_lag(),
+                       .weight = pid.shaping().weight(),
+                       .reference_lag_s = pid.shaping().reference_lag(),
+                       .reverse = pid.reverse()},
+                      {.input = PidInput(pid, ports)}, ports, controller, ignored);
+}
+
 }  // namespace
 
 int PidInput(const v1::Pid& request, const Ports& ports) {
@@ -70,9 +91,10 @@ void AddPid(const v1::Controller& request, const Plant& plant, v1::Controller& c
   const v1::Pid& pid = request.pid();
   const Ports& ports = plant.ports;
   const int moved = PidInput(pid, ports);
-  const std::array<std::string, 3> terms = AddPidTerms(pid, ports, controller);
   std::string law = "0";
-  if (pid.learned()) {
+  if (pid.has_shaping()) {
+    law = AddRequestedShapedPid(pid, ports, controller);
+  } else if (const auto terms = AddPidTerms(pid, ports, controller); pid.learned()) {
     if (pid.has_kp() || pid.has_ki() || pid.has_kd()) {
       Refuse("", "has gains, but they are learned; give them as learner.pid.start");
     }

@@ -6,7 +6,10 @@
 #include "compile/values.h"
 #include "lab/design/actor_defaults.h"
 #include "lab/design/controller_design.h"
+#include "lab/design/operating_point.h"
+#include "lab/design/specified_experiment.h"
 #include "lab/design/step_experiment.h"
+#include "lab/design/tracker_defaults.h"
 #include "lab/experiments/drifting_plant.h"
 #include "lab/experiments/trial.h"
 #include "lab/logs/data_table.h"
@@ -45,6 +48,7 @@ void Complete(v1::Experiment& settings, const Plant& plant) {
     Within("learner", [&] { FillLearnerDefaults(*settings.mutable_learner()); });
     FillActorDefaults(settings, plant);
   }
+  FillTrackerDefaults(settings);
   const auto fill_hinf = [&](v1::Controller& controller) {
     if (!controller.has_hinf()) return;
     FillHinfDefaults(settings.model(), settings.task(), *controller.mutable_hinf());
@@ -54,6 +58,17 @@ void Complete(v1::Experiment& settings, const Plant& plant) {
     fill_hinf(*baseline.mutable_controller());
   }
   FillDefaults(settings);
+}
+
+/// Whether a design will linearise the model at its offsets.
+bool NeedsOffsets(const v1::Experiment& settings) {
+  const auto linearises = [](const v1::Controller& controller) {
+    const v1::Pid& pid = controller.pid();
+    return controller.has_lqr() || controller.has_kalman() || controller.has_hinf() ||
+           (controller.has_pid() && !pid.has_kp() && !pid.has_ki() && !pid.has_kd());
+  };
+  return settings.learner().has_pid() || linearises(settings.controller()) ||
+         std::ranges::any_of(settings.baselines(), linearises, &v1::Baseline::controller);
 }
 
 void Check(const v1::Open& open) {
@@ -102,22 +117,31 @@ void CheckDrift(const v1::Experiment& settings) {
 
 }  // namespace
 
+void CompleteLoaded(v1::Experiment& settings) {
+  v1::Model& model = *settings.mutable_model();
+  if (settings.has_spec()) {
+    const Specification spec = Within("spec", [&] {
+      model = ModelFor(model, settings.spec());
+      return SpecificationOf(settings.spec(), model);
+    });
+    if (settings.has_task()) return;
+    const v1::Experiment derived = SpecifiedExperiment(model, settings.spec(), spec);
+    *settings.mutable_task() = derived.task();
+    if (settings.trials().empty()) *settings.mutable_trials() = derived.trials();
+    return;
+  }
+  Within("model", [&] {
+    if (NeedsOffsets(settings)) model = AboutOperatingPoint(model);
+    if (settings.has_task() || settings.has_learner()) return;
+    *settings.mutable_task() = StepExperiment(model, settings.controller()).task();
+  });
+}
+
 SourceMap LoadExperimentSettings(const std::string& name_or_path,
                                  const std::vector<std::string>& overrides,
                                  v1::Experiment& settings) {
   SourceMap sources = LoadSettings(name_or_path, overrides, settings);
-  sources.Check([&] {
-    if (settings.has_spec()) {
-      Within("spec", [&] {
-        *settings.mutable_model() = ModelFor(settings.model(), settings.spec());
-        SpecificationOf(settings.spec(), settings.model());
-      });
-    }
-    if (settings.has_task() || settings.has_learner()) return;
-    *settings.mutable_task() = Within(
-        "model", [&] { return StepExperiment(settings.model(), settings.controller()).task(); });
-    if (settings.has_spec()) settings.mutable_task()->set_duration(2 * settings.spec().settle());
-  });
+  sources.Check([&] { CompleteLoaded(settings); });
   return sources;
 }
 

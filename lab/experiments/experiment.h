@@ -26,6 +26,9 @@ SourceMap LoadExperimentSettings(const std::string& name_or_path,
 /// @throws InputError with the file, line and key.
 Experiment LoadExperiment(const std::string& name_or_path,
                           const std::vector<std::string>& overrides);
+/// What LoadExperimentSettings does once they are read: it puts the model at its operating point,
+/// and gives the task if there is none.
+void CompleteLoaded(v1::Experiment& settings);
 /// The same for settings that did not come from TOML.
 Experiment PrepareExperiment(v1::Experiment given, SourceMap sources = {});
 

@@ -10,7 +10,14 @@
 #include "core/error.h"
 #include "core/text_template.h"
 #include "lab/design/controller_design.h"
+#include "lab/design/operating_point.h"
+#include "lab/design/specified_experiment.h"
+#include "lab/design/tracker_defaults.h"
+#include "lab/scaffold/guide.h"
 #include "lab/scaffold/starting_pid.h"
+#include "settings/settings.h"
+#include "settings/toml_reader.h"
+#include "settings/toml_writer.h"
 
 namespace rigloop {
 namespace {
@@ -24,7 +31,8 @@ struct Method {
 constexpr std::array kMethods{
     Method{"td3", "guided", "td3"},      Method{"ddpg", "guided", "ddpg"},
     Method{"pid-td3", "pid", "td3"},     Method{"pid-ddpg", "pid", "ddpg"},
-    Method{"hinf-ddpg", "hinf", "ddpg"}, Method{"pid-ensemble", "ensemble", ""}};
+    Method{"hinf-ddpg", "hinf", "ddpg"}, Method{"pid-ensemble", "ensemble", ""},
+    Method{"gradient", "gradient", ""}};
 
 /// The file NAME.in of this folder, filled in.
 std::string FillSection(const std::string& name, const TemplateValues& values) {
@@ -63,22 +71,18 @@ TemplateValues DerivedValues(const v1::Model& model, const Ports& ports, const L
   const Channel& tracked = ports.outputs[ports.tracked[0]];
   const std::string move = LessOffset("reference", tracked.offset);
   const double h = ports.sample_time_s;
-  std::vector<std::string> states, guides, efforts;
+  std::vector<std::string> states, efforts;
   for (int i = 0; i < scales.states.size(); ++i) {
     states.push_back(
         FromRest(fmt::format("x{}", i + 1), scales.rest.state[i], move, scales.states[i]));
   }
-  std::string actions;
   for (int i = 0; i < ports.input_count(); ++i) {
     const Channel& input = ports.inputs[i];
     const auto from_rest = [&](const std::string& signal) {
       return FromRest(LessOffset(signal, input.offset), scales.rest.input[i], move,
                       scales.inputs[i]);
     };
-    guides.push_back(from_rest(input.name + "_guide"));
     efforts.push_back(fmt::format("({})^2", from_rest(input.name)));
-    actions +=
-        fmt::format("{} = \"{}*unsettled\"\n", input.name, Brief(scales.reach * scales.inputs[i]));
   }
   std::string swing = "0";
   if (const auto tip = IndexOf(ports.outputs, model.tip()); tip && scales.outputs[*tip] > 0) {
@@ -102,16 +106,89 @@ TemplateValues DerivedValues(const v1::Model& model, const Ports& ports, const L
           {"EFFORT", fmt::to_string(fmt::join(efforts, " + "))},
           {"SWING", swing},
           {"STATES", fmt::to_string(fmt::join(states, "\",\n  \""))},
-          {"GUIDES", fmt::to_string(fmt::join(guides, "\",\n  \""))},
-          {"ACTIONS", actions},
           {"INPUT", ports.inputs[0].name},
           {"APPLIED", FromRest(LessOffset(ports.inputs[0].name, ports.inputs[0].offset),
                                scales.rest.input[0], move, scales.inputs[0])},
           {"ROOM", Brief(scales.inputs[0])},
-          {"OUTPUT_Q", fmt::format("[{}]", fmt::join(scales.lqr.output_q(), ", "))},
-          {"R", fmt::format("[{}]", fmt::join(scales.lqr.r(), ", "))},
-          {"INTEGRAL", Brief(scales.lqr.integral())},
           {"PARAMETERS", ChangedParameters(model)}};
+}
+
+/// The channels' tables, if `placed` has offsets that `given` lacks.
+std::string ChangedChannels(const v1::Model& given, const v1::Model& placed) {
+  if (given.SerializeAsString() == placed.SerializeAsString()) return "";
+  v1::Experiment channels;
+  *channels.mutable_model()->mutable_inputs() = placed.inputs();
+  *channels.mutable_model()->mutable_outputs() = placed.outputs();
+  const std::string text = ToToml(channels);
+  return "\n# The offsets are where the plant rests.\n" + text.substr(text.find("[["));
+}
+
+/// `model` is `given` at its operating point. `spec` is the text of a [spec], or empty.
+std::string FromScales(const v1::Model& given, v1::Model model, const NewExperimentRequest& request,
+                       const Method& method, std::optional<double> step, const std::string& spec) {
+  const std::string family = method.family;
+  const std::string channels = ChangedChannels(given, model);
+  SourceMap ignored;
+  ReadTomlText("parameters", ChangedParameters(model), model, ignored);
+  const Plant plant = PlantOf(model);
+  OnlyTracked(plant.ports, "an experiment with no specification");
+  // The others' observations name the states of `kalman`, which are those of the tangent model.
+  const LoopScales scales =
+      family == "guided"
+          ? ScalesOverAMove(model, plant, step)
+          : LoopScales(model, plant.ports,
+                       Discretise(plant.model->Linearise(), plant.ports.sample_time_s), step);
+  TemplateValues values = DerivedValues(model, plant.ports, scales);
+  values["NAME"] = TomlString(request.name);
+  values["MODEL"] = TomlString(request.model_source);
+  values["PARAMETERS"] += channels;
+  values["ALGORITHM"] = method.algorithm;
+
+  // Each design is made once here, so that a method that does not suit is refused now.
+  if (family == "guided") values.merge(SettlingGuide(model, plant, scales));
+  if (family == "hinf") {
+    v1::Controller trial;
+    trial.mutable_kalman();
+    v1::Hinf& hinf = *trial.mutable_hinf();
+    hinf.add_outputs(values["TRACKED"]);
+    for (const double r : scales.r) hinf.add_input_weight(scales.step * std::sqrt(r));
+    values["INPUT_WEIGHT"] = fmt::format("[{:.6g}]", fmt::join(hinf.input_weight(), ", "));
+    DesignController(trial, plant);
+  }
+  if (family == "ensemble" && plant.ports.input_count() > 1) {
+    Refuse("--method", "the ensemble moves one input, but the model has {}",
+           plant.ports.input_count());
+  }
+  if (family == "pid" || family == "ensemble") {
+    const auto [gains, reverse] = TunePid(plant, scales);
+    values["GAINS"] = fmt::format("kp = {}, ki = {}, kd = {}", gains.kp, gains.ki, gains.kd);
+    values["KI"] = Brief(gains.ki);
+    values["REVERSE"] = reverse ? "true" : "false";
+    values["INPUT_SCALE"] = Brief(reverse ? -scales.inputs[0] : scales.inputs[0]);
+  }
+  values["CRITIC"] = family == "pid" ? FillSection("pid_critic.toml", values) : "";
+  values["NETWORK_LEARNER"] = FillSection("network_learner.toml", values);
+  values["METHOD"] = spec + FillSection(family + ".toml", values);
+  return FillSection("experiment.toml", values);
+}
+
+std::string FromSpecification(const v1::Model& model, const v1::Specification& lines,
+                              const TuningProblem& problem, const NewExperimentRequest& request,
+                              const Method& method) {
+  constexpr int kDecisionsPerRise = 15;
+  v1::Experiment experiment = SpecifiedExperiment(model, lines, problem.spec);
+  experiment.set_name(request.name);
+  experiment.mutable_model()->Clear();
+  experiment.mutable_model()->set_base(request.model_source);
+  const std::string family = method.family;
+  TemplateValues values = family == "guided" ? BestGuide(problem) : TemplateValues();
+  const int period_ticks = std::max(problem.move.rise_ticks / kDecisionsPerRise, 1);
+  values["PERIOD"] = fmt::format("{:.12g}", period_ticks * model.sample_time());
+  values["ALGORITHM"] = method.algorithm;
+  values["NETWORK_LEARNER"] = FillSection("network_learner.toml", values);
+  values["METHOD"] = FillSection(family + ".toml", values);
+  values["EXPERIMENT"] = ToToml(experiment);
+  return FillSection("specified.toml", values);
 }
 
 }  // namespace
@@ -130,39 +207,24 @@ std::string NewExperiment(const v1::Model& model, const NewExperimentRequest& re
            Suggest(request.method, MethodNames()));
   }
   const std::string family = method->family;
-  const Plant plant = PlantOf(model);
-  const LoopScales scales(model, plant, request.step);
-  TemplateValues values = DerivedValues(model, plant.ports, scales);
-  values["NAME"] = TomlString(request.name);
-  values["MODEL"] = TomlString(request.model_source);
-  values["ALGORITHM"] = method->algorithm;
-
-  // Each design is made once here, so that a method that does not suit is refused now.
-  v1::Controller trial;
-  if (family == "guided") *trial.mutable_lqr() = scales.lqr;
-  if (family == "hinf") {
-    trial.mutable_kalman();
-    v1::Hinf& hinf = *trial.mutable_hinf();
-    hinf.add_outputs(values["TRACKED"]);
-    for (const double r : scales.lqr.r()) hinf.add_input_weight(scales.step * std::sqrt(r));
-    values["INPUT_WEIGHT"] = fmt::format("[{:.6g}]", fmt::join(hinf.input_weight(), ", "));
+  if (!request.spec) {
+    if (family == "gradient") Refuse("--method", "gradient tunes to a specification; give --spec");
+    return FromScales(model, AboutOperatingPoint(model), request, *method, request.step, "");
   }
-  DesignController(trial, plant);
-  if (family == "ensemble" && plant.ports.input_count() > 1) {
-    Refuse("--method", "the ensemble moves one input, but the model has {}",
-           plant.ports.input_count());
+  v1::Specification lines;
+  const SourceMap sources = LoadSettings(*request.spec, {}, lines);
+  const v1::Model placed = sources.Check([&] { return ModelFor(model, lines); });
+  const TuningProblem problem = sources.Check([&] { return TuningProblem(placed, lines, 1); });
+  if (family == "gradient" || family == "guided") {
+    return FromSpecification(placed, lines, problem, request, *method);
   }
-  if (family == "pid" || family == "ensemble") {
-    const auto [gains, reverse] = TunePid(plant, scales);
-    values["GAINS"] = fmt::format("kp = {}, ki = {}, kd = {}", gains.kp, gains.ki, gains.kd);
-    values["KI"] = Brief(gains.ki);
-    values["REVERSE"] = reverse ? "true" : "false";
-    values["INPUT_SCALE"] = Brief(reverse ? -scales.inputs[0] : scales.inputs[0]);
-  }
-  values["CRITIC"] = family == "pid" ? FillSection("pid_critic.toml", values) : "";
-  values["NETWORK_LEARNER"] = FillSection("network_learner.toml", values);
-  values["METHOD"] = FillSection(family + ".toml", values);
-  return FillSection("experiment.toml", values);
+  OnlyTracked(problem.plant.ports, request.method);
+  v1::Experiment only_spec;
+  *only_spec.mutable_spec() = lines;
+  // The task's moves start within half a step of the centre.
+  const auto& [range, step] = problem.spec.moves[0];
+  return FromScales(placed, placed, request, *method,
+                    std::min(step.high, (range.high - range.low) / 3), ToToml(only_spec) + "\n");
 }
 
 }  // namespace rigloop

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "lab/scaffold/loop_scales.h"
+#include "lab/design/loop_scales.h"
 #include "runtime/actor.h"
 
 namespace rigloop {

@@ -69,7 +69,8 @@ Symbol Graph::Record(Operation operation, const std::array<Symbol, 3>& arguments
 Symbols Graph::RecordCall(int kernel, bool backward, const Symbols& arguments, int results) {
   Call call{.kernel = kernel, .backward = backward, .results = results};
   for (const Symbol& argument : arguments) call.arguments.push_back(NodeOf(argument));
-  const int node = Append({.operation = Operation::kCall, .index = static_cast<int>(calls_.size())});
+  const int node =
+      Append({.operation = Operation::kCall, .index = static_cast<int>(calls_.size())});
   calls_.push_back(std::move(call));
   Symbols symbols;
   for (int i = 0; i < results; ++i) {
@@ -123,7 +124,7 @@ int Graph::Intern(const Key& key, const Node& node) {
 
 Symbol Apply(Operation operation, Symbol a, Symbol b, Symbol c) {
   Graph* const graph = !a.is_constant() ? a.graph() : !b.is_constant() ? b.graph() : c.graph();
-  if (graph == nullptr) return Evaluate(operation, a.constant(), b.constant(), c.constant());
+  if (graph == nullptr) return Compute(operation, a.constant(), b.constant(), c.constant());
   if (const std::optional<Symbol> simpler = Simplified(operation, a, b, c)) return *simpler;
   return graph->Record(operation, {a, b, c});
 }

@@ -83,7 +83,7 @@ constexpr OperationSyntax SyntaxOf(Operation operation) {
 }
 
 /// The value of an arithmetic operation, which ignores the arguments that it does not take.
-[[gnu::always_inline]] inline double Evaluate(Operation operation, double a, double b, double c) {
+[[gnu::always_inline]] inline double Compute(Operation operation, double a, double b, double c) {
   constexpr double kTurn = 2 * std::numbers::pi;
   switch (operation) {
 #define RIGLOOP_CASE(name, spelling, arguments, value) \

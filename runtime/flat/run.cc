@@ -31,7 +31,7 @@ template <Operation kOperation>
                                                  double* __restrict result) {
 #pragma omp simd
   for (int lane = 0; lane < kLanes; ++lane) {
-    result[lane] = Evaluate(kOperation, a[lane], b[lane], c[lane]);
+    result[lane] = Compute(kOperation, a[lane], b[lane], c[lane]);
   }
 }
 
@@ -46,7 +46,7 @@ void FlatProgram::Run(const double* inputs, double* results) const {
   const auto read = [&](const Operand& operand) { return banks[operand.bank][operand.index]; };
   for (const auto& [operation, result, arguments] : steps_) {
     registers[result] =
-        Evaluate(operation, read(arguments[0]), read(arguments[1]), read(arguments[2]));
+        Compute(operation, read(arguments[0]), read(arguments[1]), read(arguments[2]));
   }
   for (const Operand& operand : results_) *results++ = read(operand);
 }
@@ -58,10 +58,10 @@ RIGLOOP_VECTORISED void LaneMachine::RunSteps(const Banks& banks, Lanes* results
   Lanes* const registers = registers_.data();
   for (const auto& [operation, result, operands] : program_->steps_) {
     switch (operation) {
-#define RIGLOOP_CASE(name, spelling, arguments, value)                                        \
-  case Operation::name:                                                                       \
+#define RIGLOOP_CASE(name, spelling, arguments, value)                                      \
+  case Operation::name:                                                                     \
     EvaluateLanes<Operation::name>(read(operands[0]), read(operands[1]), read(operands[2]), \
-                                   registers[result].data());                                 \
+                                   registers[result].data());                               \
     break;
       RIGLOOP_OPERATIONS(RIGLOOP_CASE)
 #undef RIGLOOP_CASE

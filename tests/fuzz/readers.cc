@@ -125,7 +125,7 @@ void FeedExpression(std::string_view bytes) {
         return token.operation == Operation::kInput ? signals[token.slot] : token.constant;
       },
       [](Operation operation, const std::array<double, 3>& of) {
-        return Evaluate(operation, of[0], of[1], of[2]);
+        return Compute(operation, of[0], of[1], of[2]);
       });
   Require(direct == folded || (std::isnan(direct) && std::isnan(folded)),
           "the flat program computes what was parsed");

@@ -176,15 +176,18 @@ TEST(Drift, FollowsItsValuesAndRefusesBadOnes) {
 }
 
 TEST(DesignPid, FindsTheUltimatePoint) {
-  const auto turbojet = Rigloop({"design", "pid", "turbojet", "--json"}).Json();
+  const auto turbojet =
+      Rigloop({"design", "pid", "turbojet", "--ziegler-nichols", "--json"}).Json();
   EXPECT_NEAR(turbojet["ultimate_gain"], 27.4781760159, 1e-3);
   EXPECT_NEAR(turbojet["ultimate_period_s"], 0.759033963403, 1e-5);
   EXPECT_NEAR(turbojet["gains"]["ki"], 43.442, 1e-2);
   // y+ = 0.9 y + u has its pole at 0.9 - k. A tick of delay makes that z^2 - 0.9 z + k.
-  const auto plain = Rigloop({"design", "pid", "first-order", "--json"}).Json(3);
+  const auto plain =
+      Rigloop({"design", "pid", "first-order", "--ziegler-nichols", "--json"}).Json(3);
   EXPECT_NEAR(plain["ultimate_gain"], 1.9, 1e-9);
-  const auto late =
-      Rigloop({"design", "pid", "first-order", "--set", "effects.u.delay=0.1", "--json"}).Json();
+  const auto late = Rigloop({"design", "pid", "first-order", "--ziegler-nichols", "--set",
+                             "effects.u.delay=0.1", "--json"})
+                        .Json();
   EXPECT_NEAR(late["ultimate_gain"], 1, 1e-9);
   EXPECT_NEAR(late["ultimate_period_s"], 0.2 * M_PI / std::acos(0.45), 1e-9);
 }
@@ -220,7 +223,7 @@ TEST(DesignPid, NamesWhyItCannotAndWritesNothing) {
   const TempFolder folder;
   const auto design = [&](const std::string& matrices, const std::string& flag = "--json") {
     return Rigloop({"design", "pid", folder.Write("model.toml", ModelText(matrices)), "--out",
-                    folder / "pid.json", flag});
+                    folder / "pid.json", flag, flag == "--kp=-1" ? "--json" : "--ziegler-nichols"});
   };
   EXPECT_TRUE(Fails(design("A = [[1.2]]\nB = [[1]]\nC = [[1]]"), 2, "pole at 1.2"));
   EXPECT_TRUE(Fails(design("A = [[0.5]]\nB = [[0]]\nC = [[1]]"), 2, "does the input move"));

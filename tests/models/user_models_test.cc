@@ -113,7 +113,7 @@ TEST_F(UserModelTest, MistakesAreNamed) {
   EXPECT_THAT(Refusal(function + "numerator = [1]\ndenominator = [0]"),
               HasSubstr("must not be zero"));
   EXPECT_THAT(Refusal(function + "numerator = [1]\ndenominator = [1, 1]\ndelay = 1e9"),
-              HasSubstr("the limit is 128 states"));
+              HasSubstr("the limit is 1000 that"));
   EXPECT_THAT(Refusal("[nonlinear.states]\ny = 'u - yy'"),
               HasSubstr("model.toml:6: nonlinear.states.y: there is no signal 'yy'"));
   EXPECT_THAT(Refusal("[nonlinear.states]\nx = 'u'"), HasSubstr("needs an expression for y"));

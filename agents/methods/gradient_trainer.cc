@@ -1,0 +1,177 @@
+#include "agents/methods/centred_network.h"
+#include "agents/trainer.h"
+#include "compile/values.h"
+#include "core/stopwatch.h"
+#include "lab/design/controller_design.h"
+#include "lab/tuning/tuned_designs.h"
+#include "lab/tuning/verified_search.h"
+#include "proto/wire.h"
+
+namespace rigloop {
+namespace {
+
+/// Searches from each start find the best linear tracker. A last one starts there, with a network
+/// that adds nothing, and tunes both. A record stands for each review.
+class GradientTrainer final : public Trainer {
+ public:
+  explicit GradientTrainer(const v1::Experiment& experiment)
+      : settings_(experiment.learner().gradient()), problem_(Within("spec", [&] {
+          return TuningProblem(experiment.model(), experiment.spec(), experiment.seed());
+        })) {
+    progress_.set_version(kFileVersion);
+    *progress_.mutable_experiment() = experiment;
+    v1::Tracker& tracker = problem_.tracker = experiment.controller().tracker();
+    tracker.clear_features();
+    problem_.move = TypicalMoveFor(tracker, problem_.plant);
+    starts_ = StartingTrackers(problem_, experiment.controller());
+    v1::Controller with_actor = starts_.front().controller();
+    Tunables ignored;
+    context_ = AddTrackerActor(tracker, problem_.move, problem_.plant.ports, with_actor, ignored);
+    shape_.widths = ToVector(settings_.hidden());
+    shape_.widths.insert(shape_.widths.begin(), with_actor.observation_size());
+    shape_.widths.push_back(with_actor.actions_size());
+    initial_actor_ = InitialCentredParameters(shape_, Random(experiment.seed(), 1));
+  }
+
+  void StartFrom(const v1::Actor& /*actor*/) override {
+    Refuse("", "does not apply to the gradient method, whose network is tuned with its own guide");
+  }
+
+  void Resume(CheckpointReader& checkpoint) override {
+    progress_ = checkpoint.head();
+    checkpoint.RequireRoomFor(static_cast<double>(progress_.replay_added()));
+    resumed_.resize(progress_.replay_added());
+    checkpoint.Fill({resumed_});
+  }
+
+  // The gradient needs the equations, so these episodes run here and not on the server.
+  Outcome Run(EpisodeSource& /*source*/, const Hooks& hooks) override {
+    threads_ = hooks.threads;
+    std::span<const float> resumed = resumed_;
+    do {
+      BeginNext(resumed);
+    } while (!resumed.empty() && !has_network());
+    Save(hooks);
+    Stopwatch since_saving;
+    while (!finished() && !hooks.interrupted()) {
+      const Stopwatch stopwatch;
+      while (searches_.back()->finished()) BeginNext(resumed);
+      Record(searches_.back()->Advance());
+      learning_seconds_ += stopwatch.seconds();
+      hooks.on_episode(*progress_.episodes().rbegin(), fraction_done());
+      if (since_saving.seconds() < progress_.experiment().learner().checkpoint_every()) continue;
+      Save(hooks);
+      since_saving = {};
+    }
+    if (finished()) verified_ = VerifiedBestOf(*searches_.back(), &progress_.acting());
+    Save(hooks);
+    return finished() ? Outcome::kFinished : Outcome::kInterrupted;
+  }
+
+  const v1::Checkpoint& progress() const override { return progress_; }
+  double fraction_done() const override {
+    return static_cast<double>(progress_.updates()) /
+           (static_cast<double>(starts_.size()) * settings_.linear_steps() + settings_.steps());
+  }
+  double learning_seconds() const override { return learning_seconds_; }
+
+  std::optional<TunedGuides> tuned_guides() const override {
+    TunedGuides guides{.with_actor = TrackerRequestWith(problem_, Best().controller),
+                       .alone = TrackerRequestWith(problem_, BestLinear().BestController())};
+    guides.with_actor.mutable_tracker()->set_features(true);
+    return guides;
+  }
+
+ private:
+  const Search& BestLinear() const {
+    return BestOf(std::span(searches_).first(std::min(searches_.size(), starts_.size())));
+  }
+  bool has_network() const { return searches_.size() > starts_.size(); }
+  bool finished() const { return has_network() && searches_.back()->finished(); }
+
+  TunedResult Best() const {
+    if (verified_) return *verified_;
+    if (!has_network()) return {BestLinear().BestController(), initial_actor_};
+    const std::span<const float> actor = searches_.back()->best_actor();
+    return {searches_.back()->BestController(), {actor.begin(), actor.end()}};
+  }
+
+  /// Adds a search, and fills its arrays from the front of `resumed` if anything is left there.
+  void Begin(TunedController start, Search::Settings settings, std::span<const float>& resumed) {
+    settings.seed = progress_.experiment().seed();
+    settings.threads = threads_;
+    searches_.push_back(std::make_unique<Search>(problem_, std::move(start), std::move(settings)));
+    if (resumed.empty()) return;
+    for (const std::span<float> array : searches_.back()->Arrays()) {
+      if (resumed.size() < array.size()) Refuse("--resume", "the checkpoint is of another model");
+      std::copy_n(resumed.begin(), array.size(), array.begin());
+      resumed = resumed.subspan(array.size());
+    }
+  }
+
+  void BeginNext(std::span<const float>& resumed) {
+    if (searches_.size() < starts_.size()) {
+      return Begin(starts_[searches_.size()], {.steps = settings_.linear_steps()}, resumed);
+    }
+    v1::Controller controller = BestLinear().BestController();
+    Tunables tunables = BestLinear().tunables();
+    AddTrackerActor(problem_.tracker, problem_.move, problem_.plant.ports, controller, tunables);
+    Begin({std::move(controller), std::move(tunables)},
+          {.steps = settings_.steps(),
+           .make_actor = [this] { return MakeCentredNetwork(shape_, context_); },
+           .actor_parameters = initial_actor_},
+          resumed);
+  }
+
+  void Record(const Search::Review& review) {
+    int64_t steps = 0;
+    for (const auto& search : searches_) steps += search->steps_done();
+    progress_.set_decisions(progress_.decisions() +
+                            (steps - progress_.updates()) * searches_.back()->ticks_per_step());
+    progress_.set_updates(steps);
+    v1::EpisodeRecord& record = *progress_.add_episodes();
+    record.set_episode(progress_.episodes_size());
+    record.set_decisions(static_cast<double>(progress_.decisions()));
+    record.set_updates(static_cast<double>(steps));
+    record.set_episode_return(-review.settling_s);
+    if (std::isfinite(review.cost)) record.set_loss(review.cost);
+  }
+
+  void Save(const Hooks& hooks) {
+    v1::Actor::Centred& actor = *progress_.mutable_acting()->mutable_centred();
+    const std::vector<float> best = Best().actor_parameters;
+    actor.mutable_widths()->Assign(shape_.widths.begin(), shape_.widths.end());
+    actor.mutable_parameters()->Assign(best.begin(), best.end());
+    actor.set_context(context_);
+    if (!hooks.checkpoint) return;
+    std::vector<float> all;
+    for (const auto& search : searches_) {
+      for (const std::span<float> array : search->Arrays())
+        all.insert(all.end(), array.begin(), array.end());
+    }
+    progress_.set_replay_added(std::ssize(all));
+    WriteCheckpoint(*hooks.checkpoint, progress_, {all});
+    hooks.on_saved();
+  }
+
+  v1::GradientLearner settings_;
+  TuningProblem problem_;
+  std::vector<TunedController> starts_;
+  DenseShape shape_;
+  int context_ = 0;
+  std::vector<float> initial_actor_, resumed_;
+  int threads_ = 1;
+  std::vector<std::unique_ptr<Search>> searches_;
+  std::optional<TunedResult> verified_;
+  v1::Checkpoint progress_;
+  double learning_seconds_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Trainer> MakeGradientTrainer(const v1::Experiment& experiment,
+                                             const v1::Layout& /*layout*/) {
+  return std::make_unique<GradientTrainer>(experiment);
+}
+
+}  // namespace rigloop

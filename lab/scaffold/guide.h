@@ -1,0 +1,17 @@
+#pragma once
+
+#include "core/text_template.h"
+#include "lab/design/loop_scales.h"
+#include "lab/tuning/problem.h"
+
+/// The tracker that a new experiment's network adds to, as values for the template `guided.toml`.
+namespace rigloop {
+
+/// The best linear controller for a specification.
+TemplateValues BestGuide(const TuningProblem& problem);
+
+/// For a model with no specification: the plain tracker for the move of `scales`. If that does not
+/// settle with sound margins over all the model's ranges, it is tuned until it does.
+TemplateValues SettlingGuide(const v1::Model& model, const Plant& plant, const LoopScales& scales);
+
+}  // namespace rigloop

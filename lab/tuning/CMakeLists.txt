@@ -1,0 +1,2 @@
+rigloop_library(tuning
+  PUBLIC rigloop::design rigloop::verification)

@@ -1,0 +1,3 @@
+if(RIGLOOP_TRAINER)
+  rigloop_test(autograd rigloop::agents torch)
+endif()

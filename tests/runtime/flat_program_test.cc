@@ -1,0 +1,79 @@
+#include "runtime/flat/flat_program.h"
+
+#include <cmath>
+#include <functional>
+
+#include "core/random.h"
+#include "runtime/expression.h"
+#include "runtime/flat/gradient.h"
+#include "tests/support/matchers.h"
+
+namespace rigloop::testing {
+namespace {
+
+class FlatProgramTest : public ::testing::Test {
+ protected:
+  FlatProgramTest() { table_.AddGroup({"a", "b"}); }
+
+  Symbol Trace(const std::string& text) {
+    return Expression("", text, table_).Trace([&](int slot) { return inputs_[slot]; });
+  }
+
+  SignalTable table_;
+  Graph graph_;
+  Symbols inputs_ = graph_.Inputs(0, 2);
+};
+
+TEST_F(FlatProgramTest, OnePlantAndEveryLaneComputeWhatIsWritten) {
+  using std::abs, std::max, std::min, std::pow;
+  const std::vector<std::pair<const char*, std::function<double(double, double)>>> cases{
+      {"a", [](double a, double) { return a; }},
+      {"2*pi", [](double, double) { return 2 * M_PI; }},
+      {"-a^2 + +b^3 - a^4", [](double a, double b) { return -a * a + pow(b, 3) - pow(a, 4); }},
+      {"3*a + 1 - b/2", [](double a, double b) { return 3 * a + 1 - b / 2; }},
+      {"2^-a + (a - b)^2", [](double a, double b) { return pow(2, -a) + pow(a - b, 2); }},
+      {"a < b ? (a >= 0 ? 1 : a != b) : b <= 0.3",
+       [](double a, double b) { return a < b || b <= 0.3 ? 1 : 0; }},
+      {"(a > 0 && b > 0) + 2*(a > 0 || b == 7)",
+       [](double a, double b) { return a > 0 ? (b > 0 ? 3 : 2) : 0; }},
+      {"clamp(a, -0.5, max(b, 0))*atan2(a, b)",
+       [](double a, double b) { return std::clamp(a, -0.5, max(b, 0.0)) * std::atan2(a, b); }},
+      {"wrap(9*a) - sign(b)*min(a, abs(b))",
+       [](double a, double b) {
+         return std::remainder(9 * a, 2 * M_PI) - b / abs(b) * min(a, abs(b));
+       }},
+      {"a*b*sin(a*b) + a*b + exp(tanh(b))",
+       [](double a, double b) { return a * b * (std::sin(a * b) + 1) + std::exp(std::tanh(b)); }}};
+  Random random;
+  std::array<Lanes, 2> given{};
+  for (Lanes& lanes : given) std::ranges::generate(lanes, [&] { return random.Normal(); });
+  for (const auto& [text, expected] : cases) {
+    const FlatProgram program(graph_, {Trace(text)});
+    Lanes result{};
+    LaneMachine(program).Run({given.data()}, &result);
+    for (int lane = 0; lane < kLanes; ++lane) {
+      std::array values{given[0][lane], given[1][lane]};
+      EXPECT_NEAR(Expression("", text, table_)(values), expected(values[0], values[1]), 1e-12)
+          << text;
+      EXPECT_NEAR(result[lane], expected(values[0], values[1]), 1e-12) << text;
+    }
+  }
+}
+
+TEST_F(FlatProgramTest, ABranchThatIsNotTakenCannotSpoilTheGradient) {
+  const Symbol outflow = Trace("a > 0 ? b*sqrt(a) : 3*b");
+  const FlatProgram program(graph_, Gradient(graph_, {outflow}, {1}, inputs_));
+  std::array<double, 2> gradient{};
+  program.Run(std::array{-1.0, 2.0}.data(), gradient.data());
+  EXPECT_EQ(gradient, (std::array{0.0, 3.0}));
+  program.Run(std::array{4.0, 2.0}.data(), gradient.data());
+  EXPECT_EQ(gradient, (std::array{0.5, 2.0}));
+}
+
+TEST_F(FlatProgramTest, SharedTermsAreComputedOnceAndUnusedOnesNever) {
+  Trace("exp(a) + log(b)");
+  EXPECT_EQ(FlatProgram(graph_, {Trace("sin(a)*sin(a) + sin(a)")}).step_count(), 2);
+}
+
+}  // namespace
+}  // namespace rigloop::testing

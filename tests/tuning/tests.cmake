@@ -1,0 +1,3 @@
+if(RIGLOOP_TRAINER)
+  rigloop_test(tuning rigloop::agents rigloop::experiments rigloop::loop)
+endif()
