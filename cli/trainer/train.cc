@@ -29,7 +29,7 @@ void RequireSameExperiment(v1::Experiment saved, const v1::Experiment& given) {
   std::string differences;
   google::protobuf::util::MessageDifferencer differencer;
   differencer.ReportDifferencesToString(&differences);
-  for (const char* name : {"name", "description"})
+  for (const char* name : {"name", "description", "baselines"})
     differencer.IgnoreField(v1::Experiment::descriptor()->FindFieldByName(name));
   differencer.IgnoreField(v1::Learner::descriptor()->FindFieldByName("checkpoint_every"));
   if (differencer.Compare(saved, given)) return;

@@ -43,6 +43,10 @@ TEST_F(Training, TheLinkPolicyMeetsItsTargetsAndIsAController) {
   EXPECT_NEAR(step["comparison"]["shaped LQI"]["settling_s"], 1.584, 0.005);
   EXPECT_NEAR(step["comparison"]["shaped LQI"]["tip_peak"], 0.00786, 1e-4);
 
+  const auto& linear = step["comparison"].at("best linear");
+  EXPECT_LE(linear.at("settling_s").get<double>(), 1.35);
+  EXPECT_LE(linear.at("tip_peak").get<double>(), 0.00815);
+
   for (const auto& [size, from] :
        {std::pair("-10deg", "45deg"), std::pair("60deg", "-45deg"), std::pair("-37deg", "-8deg")}) {
     const auto other =
