@@ -3,16 +3,20 @@
 #include <fmt/ranges.h>
 
 #include "compile/model.h"
+#include "compile/program.h"
 #include "lab/design/controller_design.h"
 #include "lab/experiments/policy.h"
 #include "lab/experiments/trial.h"
 #include "lab/scaffold/new_experiment.h"
+#include "lab/tuning/tuned_designs.h"
 #include "lab/tuning/verified_search.h"
 #include "lab/verification/verify.h"
 #include "settings/toml_reader.h"
 
 namespace rigloop {
 namespace {
+
+constexpr const char* kBestLinear = "best linear";
 
 /// On the trial with the most episodes.
 double ReturnOf(const v1::Policy& policy, const PlantAccess& plants) {
@@ -57,14 +61,30 @@ v1::Policy PolicyFrom(const Trainer& trainer, const Experiment& experiment) {
   *tuned.settings.mutable_controller() = guides->with_actor;
   const Plant plant = PlantOf(experiment.settings.model());
   tuned.controller = DesignController(guides->with_actor, plant);
-  const std::string name = "best linear";
   auto& baselines = *tuned.settings.mutable_baselines();
-  if (std::ranges::count(baselines, name, &v1::Baseline::name) == 0) {
+  if (std::ranges::count(baselines, kBestLinear, &v1::Baseline::name) == 0) {
     v1::Baseline& baseline = *baselines.Add();
-    baseline.set_name(name);
+    baseline.set_name(kBestLinear);
     *baseline.mutable_controller() = DesignController(guides->alone, plant);
   }
   return MakePolicy(tuned, &trainer.progress().acting());
+}
+
+void AddBestLinearRival(v1::Policy& policy) {
+  v1::Experiment& experiment = *policy.mutable_experiment();
+  const bool shown =
+      experiment.controller().has_tracker() ||
+      std::ranges::count(experiment.baselines(), kBestLinear, &v1::Baseline::name) > 0;
+  if (!experiment.has_spec() || shown) return;
+  try {
+    const v1::Controller rival = BestLinearFor(experiment.model(), experiment.spec());
+    ProgramOf(PortsOf(experiment.model()), &rival, OpenFor(experiment, rival, {}).task());
+    v1::Baseline& baseline = *experiment.add_baselines();
+    baseline.set_name(kBestLinear);
+    *baseline.mutable_controller() = rival;
+  } catch (const InputError& error) {
+    fmt::print(stderr, "the best linear design is left out of the comparison: {}\n", error.what());
+  }
 }
 
 KeptPolicy BetterOfLearnedAndGuide(const Trainer& trainer, const Experiment& experiment,

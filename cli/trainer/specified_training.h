@@ -22,6 +22,10 @@ struct SpecifiedTraining {
 /// best that it found with no network becomes a baseline.
 v1::Policy PolicyFrom(const Trainer& trainer, const Experiment& experiment);
 
+/// Makes the best linear design for the policy's specification one of its baselines, unless it has
+/// no specification, or its guide or a baseline is that design already.
+void AddBestLinearRival(v1::Policy& policy);
+
 struct KeptPolicy {
   v1::Policy policy;
   Verdict verdict;

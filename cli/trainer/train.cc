@@ -106,8 +106,9 @@ struct Train {
     const std::optional<v1::Timing> timing =
         RunTrainer(experiment, *trainer, std::move(source), folder);
     const double seconds = stopwatch.seconds();
-    const KeptPolicy kept = BetterOfLearnedAndGuide(*trainer, experiment, plants);
-    if (!kept.note.empty()) WritePolicy(folder.policy(), kept.policy);
+    KeptPolicy kept = BetterOfLearnedAndGuide(*trainer, experiment, plants);
+    AddBestLinearRival(kept.policy);
+    WritePolicy(folder.policy(), kept.policy);
     Report(kept, trainer->progress(), plants, folder, seconds, timing);
   }
 

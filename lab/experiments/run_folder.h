@@ -31,12 +31,13 @@ class RunFolder {
   void WriteMetrics(const v1::Checkpoint& progress) const;
   /// Adds a line to it, so that it can be followed during the run. The old run is then deleted.
   void AppendMetrics(const v1::EpisodeRecord& record) const;
+  /// Deletes the old run, and so keeps the new one.
+  void DropAside() const;
 
  private:
   std::filesystem::path aside() const { return path_ / "overwritten.run"; }
   void PutAside() const;
   void BringBack() const;
-  void DropAside() const;
 
   std::filesystem::path path_;
   int lock_ = -1;

@@ -54,6 +54,7 @@ void CarryOut(SeedRun& run, const PlantAccess& plants, const TrainFunction& trai
   WritePolicy(folder.policy(), run.policy);
   WriteFile(folder.experiment(), ToToml(settings));
   folder.WriteMetrics(run.progress);
+  folder.DropAside();
   run.comparisons = CompareOnAll(plants, settings, ContendersFor(run.policy, settings));
 }
 

@@ -80,6 +80,17 @@ TEST_F(Training, APolicyThatIsUnstableWithinItsModelsRangesIsCalledSoFirst) {
               AllOf(HasSubstr("</h1>\n<h2>UNSTABLE"), HasSubstr("Nyquist")));
 }
 
+TEST_F(Training, AnExperimentWithASpecificationIsShownBesideTheBestLinearDesign) {
+  const std::string experiment = folder_.Write("own.toml", R"(
+    model = "ball-and-beam"
+    spec = "ball-and-beam-spec"
+    controller.lqr = true
+    learner.decisions = 1200)");
+  const auto run = Rigloop({"train", experiment, "--out", folder_ / "run", "--json"}).Json(3);
+  EXPECT_EQ(run["passed"], false);
+  EXPECT_LE(Evaluate({})["comparison"].at("best linear").at("settling_s").get<double>(), 2);
+}
+
 TEST_F(Training, StoppedAnyWayAndResumedItEqualsAnUnbrokenRun) {
   const Arguments often{"--set", "learner.checkpoint_every=0"};
   Rigloop(Short("unbroken", often)).Json();
