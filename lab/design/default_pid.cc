@@ -37,6 +37,7 @@ std::vector<PidPlant> PlantsOf(const v1::Model& model, const Plant& plant, const
   Random random;
   for (uint64_t corner = 0; corner < (few ? 1U << uncertain.size() : kMostPidCorners); ++corner) {
     std::vector<double> values;
+    values.reserve(uncertain.size());
     for (const auto& [name, range] : uncertain) {
       values.push_back(((few ? corner >> values.size() : random()) & 1) != 0 ? range.high
                                                                              : range.low);

@@ -68,6 +68,9 @@ TemplateValues SettlingGuide(const v1::Model& model, const Plant& plant, const L
                 {.steps = kMostSettlingSteps, .seed = 1});
   while (search.best().miss > 1 && !search.finished()) search.Advance();
   if (search.steps_done() > 0) values["TUNED"] = TunedTables(search.BestController());
+  if (search.best().miss > 1) {  // It is slower than its linear model, as with backlash.
+    values["DURATION"] = fmt::format("{:.12g}", 2 * scales.episode_ticks * ports.sample_time_s);
+  }
   return values;
 }
 

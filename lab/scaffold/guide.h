@@ -11,7 +11,8 @@ namespace rigloop {
 TemplateValues BestGuide(const TuningProblem& problem);
 
 /// For a model with no specification: the plain tracker for the move of `scales`. If that does not
-/// settle with sound margins over all the model's ranges, it is tuned until it does.
+/// settle with sound margins over all the model's ranges, it is tuned until it does, and if it
+/// never quite does, the episode is made longer.
 TemplateValues SettlingGuide(const v1::Model& model, const Plant& plant, const LoopScales& scales);
 
 }  // namespace rigloop

@@ -145,7 +145,9 @@ std::string FromScales(const v1::Model& given, v1::Model model, const NewExperim
   values["ALGORITHM"] = method.algorithm;
 
   // Each design is made once here, so that a method that does not suit is refused now.
-  if (family == "guided") values.merge(SettlingGuide(model, plant, scales));
+  if (family == "guided") {
+    for (auto& [key, text] : SettlingGuide(model, plant, scales)) values[key] = std::move(text);
+  }
   if (family == "hinf") {
     v1::Controller trial;
     trial.mutable_kalman();

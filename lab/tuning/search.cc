@@ -240,7 +240,7 @@ Search::Review Search::ReviewAll() {
   for (int i = 0; i < std::max(fresh, kHardLoops); ++i)
     loops.push_back(static_cast<int>(random.Below(count)));
   std::ranges::sort(loops);
-  loops.erase(std::ranges::unique(loops).begin(), loops.end());
+  loops.erase(std::unique(loops.begin(), loops.end()), loops.end());
 
   threads_.Run(kWorkers, [&](size_t part) {
     Worker& worker = *workers_[part];
