@@ -1,7 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <vector>
+#include <boost/container/small_vector.hpp>
 
 #include "plant_sim/simulated_plant.h"
 #include "server/loop/device.h"
@@ -16,17 +16,17 @@ class SimulatedDevice final : public Device {
 
   /// Starts an episode, with the tracked outputs at `rest` unless that is empty.
   void Reset(uint64_t seed, std::span<const double> rest) {
-    plant_.Reset(seed, rest, held_);
+    plant_.Reset(seed, rest, {held_.data(), held_.size()});
     at_start_ = true;
   }
   /// After a Reset, these are the inputs that have held the plant where it is.
-  std::span<const double> held() const { return held_; }
+  std::span<const double> held() const { return {held_.data(), held_.size()}; }
   SimulatedPlant& plant() { return plant_; }
 
   DeviceStatus Read(const Sample& sample) override {
     // Sensors are read at lost ticks too, since their delays count ticks.
     for (Ticks tick = 0; tick < std::min(sample.elapsed, kLongestGap); ++tick) {
-      if (!at_start_) plant_.Step(held_);
+      if (!at_start_) plant_.Step(held());
       at_start_ = false;
       plant_.Read(sample.measured, sample.exact);
     }
@@ -45,7 +45,7 @@ class SimulatedDevice final : public Device {
   static constexpr Ticks kLongestGap = 10'000;
 
   SimulatedPlant plant_;
-  std::vector<double> held_;
+  boost::container::small_vector<double, 2> held_;  // In place, since a batch waits on memory.
   bool at_start_ = true;
 };
 

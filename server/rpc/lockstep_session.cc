@@ -143,12 +143,13 @@ void LockstepSession::Step(const v1::Step& step, v1::State& state) {
   state.mutable_rewards()->Resize(static_cast<int>(plants.size()), 0);
   const Stopwatch stopwatch;
   int stepped = 0;
-  for (size_t i = 0; i < plants.size(); ++i) {
-    if (program.ended(plants[i].signals())) continue;
+  for (int i = -1; LockstepPlant & plant : plants) {
+    ++i;
+    if (program.ended(plant.signals())) continue;
     ++stepped;
     StopIfCancelled();
-    plants[i].Step(decisions.subspan(i * actions, actions));
-    state.set_rewards(static_cast<int>(i), program.task().reward(plants[i].signals()));
+    plant.Step(decisions.subspan(i * actions, actions));
+    state.set_rewards(i, program.task().reward(plant.signals()));
   }
   if (stepped > 0) batch_->step_s = stopwatch.seconds() / stepped;
   Report(state);
@@ -160,14 +161,15 @@ void LockstepSession::Report(v1::State& state) {
   const SignalGroup observation = program.controller().observation();
   state.mutable_observations()->Resize(observation.size * static_cast<int>(plants.size()), 0);
   double* next = state.mutable_observations()->mutable_data();
-  for (size_t i = 0; i < plants.size(); ++i) {
-    const Signals signals = plants[i].signals();
+  for (int i = -1; LockstepPlant & plant : plants) {
+    ++i;
+    const Signals signals = plant.signals();
     next = std::ranges::copy(observation.Span(signals), next).out;
     if (!program.ended(signals)) continue;
     v1::State::Ended& ended = *state.add_ended();
     ended.set_plant(i);
     ended.set_ending(static_cast<v1::Ending>(program.task().ending(signals)));
-    ended.set_reason(plants[i].DescribeEnding());
+    ended.set_reason(plant.DescribeEnding());
   }
 }
 
