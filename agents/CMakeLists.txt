@@ -1,6 +1,6 @@
 rigloop_library(agents EXCEPT torch/
   PUBLIC rigloop::client rigloop::compile rigloop::control rigloop::tuning
-  PRIVATE ZLIB::ZLIB PkgConfig::openblas)
+  PRIVATE rigloop::loop ZLIB::ZLIB PkgConfig::openblas)
 if(TARGET PkgConfig::xsmm)
   target_link_libraries(rigloop_agents PRIVATE PkgConfig::xsmm PkgConfig::openblas)
   target_compile_definitions(rigloop_agents PRIVATE RIGLOOP_XSMM)

@@ -56,19 +56,23 @@ OffPolicyLearner::Part OffPolicyLearner::MakePart(size_t first, size_t size) con
   const Floats observations(size * spaces_.observations);
   const Floats critic_input(size * spaces_.critic_inputs());
   const Floats actions(size * spaces_.actions);
-  return {first,
-          size,
-          design_->MakeNetwork(engine, static_cast<int>(size)),
-          MakeNetwork(engine, critic_shape_, static_cast<int>(size)),
-          std::vector<const float*>(size),
-          observations,
-          observations,
-          critic_input,
-          critic_input,
-          actions,
-          actions,
-          Floats(size, static_cast<float>(-settings_.action_scale() / static_cast<double>(batch_))),
-          actor_.gradient};
+  const auto per_value =
+      static_cast<float>(-settings_.action_scale() / static_cast<double>(batch_));
+  return {.first = first,
+          .size = size,
+          .actor = design_->MakeNetwork(engine, static_cast<int>(size)),
+          .critic = MakeNetwork(engine, critic_shape_, static_cast<int>(size)),
+          .rows = std::vector<const float*>(size),
+          .observations = observations,
+          .next_observations = observations,
+          .critic_input = critic_input,
+          .critic_input_gradient = critic_input,
+          .actions = actions,
+          .next_actions = actions,
+          .noise = actions,
+          .value_gradient = Floats(size, per_value),
+          .action_gradient = actions,
+          .actor_gradient = actor_.gradient};
 }
 
 double OffPolicyLearner::Update(const Replay& replay, double rate_fraction, bool actor_learns,
@@ -86,7 +90,7 @@ double OffPolicyLearner::Update(const Replay& replay, double rate_fraction, bool
   threads.Run(critics_.size(), [&](size_t i) {
     TrainCritic(critics_[i], rate_fraction * settings_.critic_rate());
     if (targets_due)
-      kernels::Blend(tau, critics_[i].weights.parameters, critics_[i].weights.target);
+      kernels::PolyakAverage(tau, critics_[i].weights.parameters, critics_[i].weights.target);
   });
   if (targets_due && actor_learns) TrainActor(rate_fraction * settings_.actor_rate(), threads);
   return (critics_.front().loss + critics_.back().loss) / 2;
@@ -126,8 +130,8 @@ void OffPolicyLearner::Sample(const Replay& replay, uint64_t key, Part& part) {
 void OffPolicyLearner::ChooseNextActions(Part& part) {
   const std::span<const float> next = part.actor->Forward(actor_.target, part.next_observations);
   for (size_t i = 0; i < next.size(); ++i)
-    part.actions[i] = std::min(std::max(next[i] + part.noise[i], -1.0F), 1.0F);
-  PlaceActions(part.actions,
+    part.next_actions[i] = std::min(std::max(next[i] + part.noise[i], -1.0F), 1.0F);
+  PlaceActions(part.next_actions,
                std::span(next_critic_input_).subspan(part.first * spaces_.critic_inputs()));
 }
 
@@ -136,8 +140,7 @@ void OffPolicyLearner::ValueNextActions(Critic& critic) {
                     critic.next_values.begin());
 }
 
-// Descends the mean of (Q(s, a) - y)^2, with y = r + discount * the lesser target critic's Q(s',
-// a').
+// loss = mean((Q(s, a) - y)^2), where y = r + discount * min(Q1'(s', a'), Q2'(s', a'))
 void OffPolicyLearner::TrainCritic(Critic& critic, double rate) {
   const std::span<const float> values =
       critic.network->Forward(critic.weights.parameters, critic_input_);
@@ -154,10 +157,10 @@ void OffPolicyLearner::TrainCritic(Critic& critic, double rate) {
   critic.loss = loss;
   critic.network->Backward(critic.value_gradient, critic.weights.gradient, {});
   KeepBranchesApart(critic.weights.gradient);
-  critic.weights.Descend(rate, counters_.updates, gradient_limit_);
+  critic.weights.TakeAdamStep(rate, counters_.updates, gradient_limit_);
 }
 
-// Of minus the batch's mean of the first critic's Q(s, actor(s)).
+// loss = -mean(Q1(s, actor(s)))
 void OffPolicyLearner::ComputeActorGradient(Part& part) {
   const size_t inputs = spaces_.critic_inputs();
   const size_t actions = spaces_.actions;
@@ -167,9 +170,11 @@ void OffPolicyLearner::ComputeActorGradient(Part& part) {
   part.critic->Backward(part.value_gradient, {}, part.critic_input_gradient);
   for (size_t j = 0; j < actions; ++j) {
     for (size_t i = 0; i < part.size; ++i)
-      part.actions[i * actions + j] = part.critic_input_gradient[(i + 1) * inputs - actions + j];
+      part.action_gradient[i * actions + j] =
+          part.critic_input_gradient[(i + 1) * inputs - actions + j];
   }
-  part.actor->Backward(part.actions, part.first == 0 ? actor_.gradient : part.actor_gradient, {});
+  part.actor->Backward(part.action_gradient,
+                       part.first == 0 ? actor_.gradient : part.actor_gradient, {});
 }
 
 void OffPolicyLearner::TrainActor(double rate, ThreadPair& threads) {
@@ -182,9 +187,9 @@ void OffPolicyLearner::TrainActor(double rate, ThreadPair& threads) {
     const Slice slice = i == 0 ? Slice{0, split} : Slice{split, size - split};
     if (parts_.size() > 1)
       kernels::Add(slice.Of(parts_[1].actor_gradient), slice.Of(actor_.gradient));
-    actor_.Descend(rate, counters_.actor_updates, gradient_limit_, slice);
-    kernels::Blend(static_cast<float>(settings_.tau()), slice.Of(actor_.parameters),
-                   slice.Of(actor_.target));
+    actor_.TakeAdamStep(rate, counters_.actor_updates, gradient_limit_, slice);
+    kernels::PolyakAverage(static_cast<float>(settings_.tau()), slice.Of(actor_.parameters),
+                           slice.Of(actor_.target));
   });
 }
 
@@ -226,7 +231,8 @@ double OffPolicyLearner::Value(std::span<const float> transition) const {
 std::vector<std::span<float>> OffPolicyLearner::Arrays() {
   std::vector<std::span<float>> arrays;
   const auto add = [&](Trainable& network) {
-    arrays.insert(arrays.end(), {network.parameters, network.target, network.mean, network.square});
+    arrays.insert(arrays.end(), {network.parameters, network.target, network.first_moment,
+                                 network.second_moment});
   };
   add(actor_);
   for (Critic& critic : critics_) add(critic.weights);

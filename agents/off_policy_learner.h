@@ -3,9 +3,9 @@
 #include <memory>
 #include <vector>
 
-#include "core/thread_pair.h"
 #include "agents/optimiser.h"
 #include "agents/transitions.h"
+#include "core/thread_pair.h"
 
 namespace rigloop {
 
@@ -45,7 +45,8 @@ class OffPolicyLearner {
     std::unique_ptr<Network> actor, critic;
     std::vector<const float*> rows;
     Floats observations, next_observations, critic_input, critic_input_gradient;
-    Floats actions, noise, value_gradient, actor_gradient;
+    Floats actions, next_actions, noise;
+    Floats value_gradient, action_gradient, actor_gradient;
   };
   struct alignas(64) Critic {
     Trainable weights;

@@ -11,11 +11,11 @@ Trainable::Trainable(Floats initial)
     : parameters(std::move(initial)),
       target(parameters),
       gradient(parameters.size()),
-      mean(parameters.size()),
-      square(parameters.size()) {}
+      first_moment(parameters.size()),
+      second_moment(parameters.size()) {}
 
-void Trainable::Descend(double rate, int64_t step, std::optional<double> gradient_limit,
-                        Slice slice) {
+void Trainable::TakeAdamStep(double rate, int64_t step, std::optional<double> gradient_limit,
+                             Slice slice) {
   constexpr double kEpsilon = 1e-8;
   double scale = 1;
   if (gradient_limit) {
@@ -27,7 +27,8 @@ void Trainable::Descend(double rate, int64_t step, std::optional<double> gradien
   const double second = std::sqrt(1 - std::pow(kernels::kAdamBeta2, step));
   kernels::Adam({static_cast<float>(scale), static_cast<float>(rate * second / first),
                  static_cast<float>(kEpsilon * second)},
-                slice.Of(gradient), slice.Of(mean), slice.Of(square), slice.Of(parameters));
+                slice.Of(gradient), slice.Of(first_moment), slice.Of(second_moment),
+                slice.Of(parameters));
 }
 
 }  // namespace rigloop

@@ -19,13 +19,14 @@ struct Trainable {
   explicit Trainable(Floats initial);
 
   /// Takes Adam's step number `step`, counted from 1, along `gradient`.
-  void Descend(double rate, int64_t step, std::optional<double> gradient_limit, Slice slice = {});
+  void TakeAdamStep(double rate, int64_t step, std::optional<double> gradient_limit,
+                    Slice slice = {});
 
   Floats parameters;
   Floats target;
   Floats gradient;
-  Floats mean;
-  Floats square;
+  Floats first_moment;
+  Floats second_moment;
 };
 
 }  // namespace rigloop

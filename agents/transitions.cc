@@ -23,8 +23,8 @@ TransitionBuilder::Summary TransitionBuilder::Add(const v1::Episodes::Episode& e
   const TransitionLayout at(spaces_);
   const int columns = static_cast<int>(signals_.size());
   const int ending = at.reward + 1;
-  const int broken = ending + 1;
-  const int tick = broken + 1;
+  const int discontinuity = ending + 1;
+  const int tick = discontinuity + 1;
   Summary summary;
   double weight = 1;
   for (int start = columns; start < episode.frames_size(); start += columns) {
@@ -38,7 +38,7 @@ TransitionBuilder::Summary TransitionBuilder::Add(const v1::Episodes::Episode& e
     const auto why = static_cast<Ending>(after[ending]);
     const double periods =
         std::ceil((after[tick] - before[tick]) / static_cast<double>(period_ticks_));
-    if (after[broken] != 0 || why == Ending::kInterrupted || periods > 1) {
+    if (after[discontinuity] != 0 || why == Ending::kInterrupted || periods > 1) {
       summary.lost += std::max<int64_t>(std::llround(periods), 1);
       continue;
     }

@@ -140,17 +140,20 @@ void Controller::Amend(Signals signals, int age, std::span<const double> decisio
   }
 }
 
+// command = guide + authority * (centre + reach * decision), less the guide's part if it hands
+// over. The decision is the newest one whose delay has passed.
 void Controller::Command(Signals signals) const {
   const auto waited = static_cast<int64_t>(signals[ticks_since_decision_]);
   const int64_t age =
       waited >= delay_ticks_ ? 0 : (delay_ticks_ - waited + period_ticks_ - 1) / period_ticks_;
+  const auto due = sent_.Span(signals).subspan(age * decision_.size, decision_.size);
   const double authority = signals[authority_];
   const bool hand_over = guidance_ == Guidance::kHandOver;
   const std::span<double> command = frame_.command.Span(signals);
   frame_.command.In(signals) = frame_.guide.In(signals);
   for (int i = 0; i < decision_.size; ++i) {
     const Action& action = actions_[i];
-    const double decision = signals[sent_.first + age * decision_.size + i];
+    const double decision = due[i];
     const double reach = action.reach(signals);
     const double centre = action.centre(signals);
     double& total = command[action.input];

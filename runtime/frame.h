@@ -14,7 +14,7 @@ struct FrameLayout {
       : tick(table.Add("tick")),
         time(table.Add("time")),
         deciding(table.Add("deciding")),
-        broken(table.Add("broken")),
+        discontinuity(table.Add("broken")),
         reference(table.AddGroup(ReferenceNames(ports))),
         reference_rate(table.AddGroup(ReferenceNames(ports, "reference_rate"))),
         outputs(table.AddGroup(NamesOf(ports.outputs))),
@@ -25,10 +25,11 @@ struct FrameLayout {
     for (const std::string& name : table.names()) RequireFreeName(name);
   }
 
-  int tick;               // Since the episode began.
-  int time;               // The same in seconds.
-  int deciding;           // 1 on a tick at which the actor decides.
-  int broken;             // 1 if a rig lost a tick or held a command since the previous decision.
+  int tick;      // Since the episode began.
+  int time;      // The same in seconds.
+  int deciding;  // 1 on a tick at which the actor decides.
+  /// 1 if a rig lost a tick or held a command since the previous decision.
+  int discontinuity;
   SignalGroup reference;  // One for each tracked output.
   SignalGroup reference_rate;
   SignalGroup outputs;  // As measured.

@@ -68,15 +68,15 @@ RIGLOOP_VECTORISED void Dots(std::span<const float> weights, const float* sample
 }
 
 RIGLOOP_VECTORISED void Adam(const AdamStep& step, std::span<const float> gradient,
-                             std::span<float> mean, std::span<float> square,
+                             std::span<float> first_moment, std::span<float> second_moment,
                              std::span<float> parameters) {
   const auto [scale, rate, epsilon] = step;
   for (size_t i = 0; i < gradient.size(); ++i) {
     const float g = scale * gradient[i];
-    const float m = kAdamBeta1 * mean[i] + (1 - kAdamBeta1) * g;
-    const float v = kAdamBeta2 * square[i] + (1 - kAdamBeta2) * g * g;
-    mean[i] = m;
-    square[i] = v;
+    const float m = kAdamBeta1 * first_moment[i] + (1 - kAdamBeta1) * g;
+    const float v = kAdamBeta2 * second_moment[i] + (1 - kAdamBeta2) * g * g;
+    first_moment[i] = m;
+    second_moment[i] = v;
     parameters[i] -= rate * m / (std::sqrt(v) + epsilon);
   }
 }
@@ -113,7 +113,8 @@ RIGLOOP_VECTORISED void Narrow(std::span<const double> values, float* to) {
   }
 }
 
-RIGLOOP_VECTORISED void Blend(float tau, std::span<const float> source, std::span<float> target) {
+RIGLOOP_VECTORISED void PolyakAverage(float tau, std::span<const float> source,
+                                      std::span<float> target) {
   for (size_t i = 0; i < source.size(); ++i) target[i] += tau * (source[i] - target[i]);
 }
 

@@ -27,8 +27,8 @@ struct AdamStep {
 constexpr float kAdamBeta1 = 0.9F;
 constexpr float kAdamBeta2 = 0.999F;
 
-void Adam(const AdamStep& step, std::span<const float> gradient, std::span<float> mean,
-          std::span<float> square, std::span<float> parameters);
+void Adam(const AdamStep& step, std::span<const float> gradient, std::span<float> first_moment,
+          std::span<float> second_moment, std::span<float> parameters);
 
 /// Copies `count` values from `offset` in each of `rows` to the starts of rows `stride` apart.
 void Gather(std::span<const float* const> rows, size_t offset, size_t count, std::span<float> to,
@@ -46,6 +46,6 @@ void Saturate(std::span<float> values, std::span<float> slopes);
 void Narrow(std::span<const double> values, float* to);
 
 /// target += tau (source - target)
-void Blend(float tau, std::span<const float> source, std::span<float> target);
+void PolyakAverage(float tau, std::span<const float> source, std::span<float> target);
 
 }  // namespace rigloop::kernels

@@ -5,6 +5,7 @@
 #include "agents/engines/torch_engine.h"
 #include "compile/model.h"
 #include "compile/program.h"
+#include "server/loop/loop.h"
 
 namespace rigloop {
 namespace {
@@ -12,6 +13,24 @@ namespace {
 /// Of ticks times inner steps times members times the dynamic network's width. The tape keeps about
 /// 100 bytes for each.
 constexpr double kLargestTape = 2e7;
+
+/// A model with none of its plant's effects, as the loop's device.
+struct BareModel {
+  DeviceStatus Read(const Sample& sample) {
+    if (!held.empty()) model.Step(held, random);
+    model.Measure(sample.measured);
+    std::ranges::copy(sample.measured, sample.exact.begin());
+    return {};
+  }
+  DeviceStatus Write(std::span<const double> inputs, Amplifier /*amplifier*/) {
+    held.assign(inputs.begin(), inputs.end());
+    return {};
+  }
+
+  Model& model;
+  Random& random;
+  std::vector<double> held;
+};
 
 }  // namespace
 
@@ -59,33 +78,28 @@ std::vector<EnsembleRollout::Tick> EnsembleRollout::Forward(const Actor& actor, 
   const std::unique_ptr<Model> model = plant_.model->Clone();
   std::vector<double> signals(program_.table().size());
   Random random(seed);
-  const auto measure = [&] {
-    model->Measure(frame.outputs.Span(signals));
-    program_.frame().exact.In(signals) = frame.outputs.In(signals);
-  };
   model->Reset(random, program_.Draw(signals, random));
   model->RestingInputs(frame.applied.Span(signals));
-  measure();
-  program_.Start(signals);
-  program_.Sense(signals);
+  BareModel device{*model, random};
+  Loop loop(device, nullptr, frame, signals);
+  loop.Load(program_);
+  std::ignore = loop.Read(1);
+  loop.Sense();
 
   std::vector<Tick> ticks;
   while (!program_.ended(signals)) {
     Tick& tick = ticks.emplace_back(Tick{Vector(2 + shape_.memory())});
     tick.actor_input << controller.observation().In(signals), controller.memory().In(signals);
-    program_.Decide(signals, &actor, {}, random);
-    program_.Command(signals);
-    program_.Act(signals);
+    loop.Decide(&actor, {}, random);
+    std::ignore = loop.Act();
     const bool free = std::abs(signals[controller.latest_decision().first]) < 1 &&
                       signals[frame.applied.first] == signals[frame.command.first];
     tick.input_slope = free ? reach_ : 0;
     const std::span<const double> input = frame.applied.Span(signals);
     tick.plant = JacobiansOf(*model, input, frame.outputs.size, random);
     const double reference = signals[frame.reference.first];
-    model->Step(input, random);
-    program_.Advance(signals);
-    measure();
-    program_.Sense(signals);
+    std::ignore = loop.Read(1);
+    loop.Sense();
     result.outputs.push_back(signals[frame.outputs.first + plant_.ports.tracked[0]]);
     tick.miss = (result.outputs.back() - reference) / output_scale_;
     result.episode_return += program_.task().reward(signals);

@@ -95,7 +95,7 @@ class EnsembleTrainer final : public Trainer {
     if (progress_.updates() < settings_.steps()) {
       progress_.set_updates(progress_.updates() + 1);
       std::ranges::copy(gradient, actor_.gradient.begin());
-      actor_.Descend(settings_.rate(), progress_.updates(), std::nullopt);
+      actor_.TakeAdamStep(settings_.rate(), progress_.updates(), std::nullopt);
       KeepInnerLoopsStable();
     }
     learning_seconds_ += stopwatch.seconds();
@@ -120,7 +120,9 @@ class EnsembleTrainer final : public Trainer {
     ensemble.mutable_parameters()->Assign(actor_.parameters.begin(), actor_.parameters.end());
   }
 
-  std::vector<std::span<float>> Arrays() { return {actor_.parameters, actor_.mean, actor_.square}; }
+  std::vector<std::span<float>> Arrays() {
+    return {actor_.parameters, actor_.first_moment, actor_.second_moment};
+  }
 
   void Save(const Hooks& hooks) {
     if (!hooks.checkpoint) return;

@@ -47,7 +47,7 @@ class Loop {
   DeviceStatus Read(Ticks elapsed) {
     if (started_) {
       for (Ticks tick = 0; tick < elapsed; ++tick) program_->Advance(signals_);
-      if (elapsed > 1) signals_[frame_.broken] = 1;
+      if (elapsed > 1) signals_[frame_.discontinuity] = 1;
     }
     const DeviceStatus status = device_.Read({.measured = frame_.outputs.Span(signals_),
                                               .exact = frame_.exact.Span(signals_),
@@ -93,7 +93,7 @@ class Loop {
   void CutShort() {
     const Ending ending = supervisor_->ending();
     program_->task().End(signals_, ending, frame_.time);
-    if (ending == Ending::kInterrupted) signals_[frame_.broken] = 1;
+    if (ending == Ending::kInterrupted) signals_[frame_.discontinuity] = 1;
   }
 
   DeviceStatus WriteSupervised(bool withheld) {

@@ -145,8 +145,8 @@ void RigLoop::Publish(const Wake& wake, bool measured) {
   mailbox_.tick = tick_;  // Before the frame, so that no answer to it seems to be from the future.
   PushFrame(measured);
   if (in_episode) {
-    if (signals_[frame_.loop.deciding] != 0) signals_[frame_.loop.broken] = 0;
-    if (signals_[frame_.held] != 0) signals_[frame_.loop.broken] = 1;
+    if (signals_[frame_.loop.deciding] != 0) signals_[frame_.loop.discontinuity] = 0;
+    if (signals_[frame_.held] != 0) signals_[frame_.loop.discontinuity] = 1;
     if (episode_->program->ended(signals_)) LeaveProgram();
   }
   PublishState();
@@ -169,7 +169,8 @@ void RigLoop::LeaveProgram() {
   loop_.Unload();
   commands_.Stop();
   const FrameLayout& loop = frame_.loop;
-  for (const int slot : {loop.tick, loop.time, loop.deciding, loop.broken}) signals_[slot] = 0;
+  for (const int slot : {loop.tick, loop.time, loop.deciding, loop.discontinuity})
+    signals_[slot] = 0;
   loop.guide.In(signals_).setZero();
 }
 

@@ -36,7 +36,8 @@ class Rig {
   /// expire.
   void Pump();
 
-  // The holder's. Each is answered through its Subscriber, and refuses a lease that has ended.
+  // The holder makes these requests. Each is answered through its Subscriber, and refuses a lease
+  // that has ended.
   int64_t Acquire(const v1::Acquire& request, Subscriber& holder);
   void Begin(int64_t lease, const v1::Begin& request);
   void Swap(int64_t lease, const v1::Actor& actor);

@@ -131,7 +131,7 @@ TEST(Learner, ThreadsDoNotChangeTheResult) {
 TEST(Adam, StepsByItsRateUnderASteadyGradient) {
   Trainable weights(Floats{1, 1});
   weights.gradient = {300, -0.02F};
-  for (int step = 1; step <= 10; ++step) weights.Descend(0.01, step, std::nullopt);
+  for (int step = 1; step <= 10; ++step) weights.TakeAdamStep(0.01, step, std::nullopt);
   EXPECT_TRUE(Near(AsColumn(weights.parameters), Vector{{0.9, 1.1}}, 1e-5));
 }
 
