@@ -39,7 +39,10 @@ class DriftingPlant final : public EpisodeSource {
 std::unique_ptr<EpisodeSource> OpenForTraining(const PlantAccess& plants,
                                                const Experiment& experiment,
                                                std::function<double()> fraction) {
-  if (experiment.settings.drift().empty()) {
+  // One value only says what to train on, and a rig keeps its own parameters.
+  const auto moves = [](const v1::Drift& drift) { return drift.values_size() > 1; };
+  const auto& drifts = experiment.settings.drift();
+  if (drifts.empty() || (plants.rig && std::ranges::none_of(drifts, moves))) {
     return plants.Open(OpenFor(experiment.settings, experiment.controller, {}));
   }
   if (plants.rig) Refuse("drift", "changes a simulated model, so it does not apply to a rig");
