@@ -68,6 +68,8 @@ void AddLimits(CLI::App& app, std::vector<std::string>& overrides) {
   app.add_option_function<std::string>(
          "--limits",
          [&overrides](const std::string& rig) {
+           v1::Rig checked;
+           LoadRig(rig, {}, checked);  // It refuses what a server would.
            overrides.insert(overrides.begin(), "limits=" + rig);
          },
          "In lockstep, apply this rig's slew, current, speed and travel")

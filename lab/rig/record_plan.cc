@@ -63,18 +63,22 @@ RecordPlan PlanFor(const v1::Model& model, const RecordRequest& request, double 
   return plan;
 }
 
-/// Adds a weak pull towards home, so that an axis that integrates its input does not wander off.
+/// Adds half of the homing law, so that an axis that integrates its input does not wander off.
 RecordPlan Tethered(RecordPlan plan, const v1::RigStatus& status) {
-  constexpr double kShareOfHomingGain = 1.0 / 6;
   const Ports ports = PortsOf(status.model());
+  v1::Controller& controller = *plan.open.mutable_controller();
   for (const Channel& input : ports.inputs) {
+    std::string& guide = *controller.add_guide() = "0";
     const auto axis = std::ranges::find(status.axes(), input.name, &v1::Axis::input);
-    plan.open.mutable_controller()->add_guide(
-        axis == status.axes().end()
-            ? "0"
-            : fmt::format("{}*({} - {})", kShareOfHomingGain * axis->gain(),
-                          ports.outputs[ports.tracked[axis - status.axes().begin()]].offset,
-                          axis->name()));
+    if (axis == status.axes().end()) continue;
+    const std::string& position = axis->name();
+    v1::Signal& lagging = *controller.add_signals();
+    lagging.set_name("tether_" + position);
+    lagging.set_initial(position);
+    lagging.set_value(fmt::format("{0} + ({1} - {0})/6", lagging.name(), position));
+    const double home = ports.outputs[ports.tracked[axis - status.axes().begin()]].offset;
+    guide = fmt::format("{0}*({1} - {2}) - {3}*({2} - {4})/(5*sample_time)", axis->gain() / 2, home,
+                        position, axis->damping() / 2, lagging.name());
   }
   plan.tethered = true;
   return plan;
@@ -93,39 +97,42 @@ RecordPlan PlanRecording(RigAccess& rig, const RecordRequest& request) {
   const v1::RigStatus status = rig.Status();
   const v1::Model& model = status.model();
   const double shortest_s = kFewestTicks * model.sample_time();
-  double duration_s = request.duration_s.value_or(std::max(20.0, shortest_s));
+  const double duration_s = request.duration_s.value_or(std::max(20.0, shortest_s));
   RecordPlan full = PlanFor(model, request, duration_s, 1);
   // Under a step, a motor turns for as long as it lasts. The other signals turn round.
   const bool may_shorten = !request.duration_s && boost::iequals(request.signal, "step");
   if (request.amplitude && !may_shorten) return full;
 
-  const auto plan = [&](double share, bool tethered) {
-    const RecordPlan free = PlanFor(model, request, duration_s, share);
-    return tethered ? Tethered(free, status) : free;
-  };
   // A signal that hardly overcomes the friction shows less than a short or tethered one.
-  const double weakest =
-      std::max(3 * status.axes(0).friction() / full.amplitude, may_shorten ? 0.5 : 0);
-  const auto largest_share = [&](bool tethered) {
+  const double sticking = 3 * status.axes(0).friction() / full.amplitude;
+  const double weakest = std::max(sticking, may_shorten ? 0.5 : 0);
+  const auto fitted = [&](bool tethered) -> std::optional<RecordPlan> {
     double share = 1;
-    while (!StaysClear(rig, plan(kStrongerRig * share, tethered))) {
-      if (may_shorten && duration_s > shortest_s &&
-          (request.amplitude || kShrink * share < weakest)) {
-        duration_s = std::max(kShrink * duration_s, shortest_s);
+    double length_s = duration_s;
+    const auto plan = [&](double factor) {
+      const RecordPlan free = PlanFor(model, request, length_s, factor * share);
+      return tethered ? Tethered(free, status) : free;
+    };
+    while (!StaysClear(rig, plan(kStrongerRig))) {
+      const bool too_weak = request.amplitude || kShrink * share < weakest;
+      if (too_weak && may_shorten && !tethered && length_s > shortest_s) {
+        length_s = std::max(kShrink * length_s, shortest_s);
       } else if (!request.amplitude && share > kLeastShare) {
         share *= kShrink;
       } else {
-        return 0.0;
+        return std::nullopt;
       }
     }
-    return share;
+    return plan(1);
   };
-  const double share = largest_share(false);
-  if (share < weakest && !may_shorten && !request.policy && status.axes(0).has_gain()) {
-    if (const double larger = largest_share(true); kShrink * larger > share)
-      return plan(larger, true);
+  const std::optional<RecordPlan> free = fitted(false);
+  if (!free) return full;
+  if (free->amplitude >= sticking * full.amplitude || request.amplitude || request.policy ||
+      !status.axes(0).has_gain()) {
+    return *free;
   }
-  return share == 0 ? full : plan(share, false);
+  const std::optional<RecordPlan> tethered = fitted(true);
+  return tethered && kShrink * tethered->amplitude > free->amplitude ? *tethered : *free;
 }
 
 std::optional<double> FittingAmplitude(RigAccess& rig, RecordRequest request) {

@@ -20,7 +20,7 @@ struct RecordPlan {
   v1::Begin begin;
   int64_t ticks = 0;
   double amplitude = 0;   // Of the first input.
-  bool tethered = false;  // A weak pull towards home is added.
+  bool tethered = false;  // A pull towards home is added.
 };
 
 /// An amplitude that the request leaves out is made small enough, and a step short enough, to keep

@@ -64,7 +64,10 @@ void Guard::Arm() {
   for (Range& range : allowed_) range = {-INFINITY, INFINITY};
 }
 
-std::optional<int> Guard::Breach(const Vector& rates) {
+std::optional<Trip> Guard::Breach(const Vector& rates) {
+  const auto of = [&](int output, const char* what = "") {
+    return Trip{.fault = Fault::kGuard, .channel = output, .value = outputs_[output], .what = what};
+  };
   for (int i = 0; i < outputs_.size(); ++i) {
     // The allowance for a start outside only ever closes in.
     const double slack = kSlightMove * rig_.model.output_sizes[i];
@@ -73,7 +76,7 @@ std::optional<int> Guard::Breach(const Vector& rates) {
     allowed.high = std::max(guarded_[i].high, std::min(allowed.high, outputs_[i] + slack));
     const double carried = outputs_[i] + rates[i] * rig_.description.outputs[i].coast_s;
     if (!Contains(allowed, outputs_[i]) || carried != rig_.ports().outputs[i].Clamp(carried)) {
-      return i;
+      return of(i);
     }
   }
   for (int row = 0; row < braked_.size(); ++row) {
@@ -81,11 +84,13 @@ std::optional<int> Guard::Breach(const Vector& rates) {
     if (Contains(allowed_[i], outputs_[i] + braked_[row])) continue;
     // A quick mode that the model lacks makes a small bend look as if it were growing fast.
     const RigDescription& rig = rig_.description;
-    if (rig.AxisOf(i) || !Contains(rig.Band(i, rig.guard / 2), outputs_[i])) return i;
+    if (rig.AxisOf(i) || !Contains(rig.Band(i, rig.guard / 2), outputs_[i])) return of(i);
   }
   for (int row = 0; row < coasted_.size() && !rig_.description.trust_drive; ++row) {
     const int i = rig_.coasting.outputs[row];
-    if (CoastsBeyond(row, coasting_range_[i])) return i;
+    if (CoastsBeyond(row, coasting_range_[i])) {
+      return of(i, " if its drive were lost; safety.trust_drive allows that speed");
+    }
   }
   return std::nullopt;
 }

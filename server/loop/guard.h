@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "server/loop/fault.h"
 #include "server/loop/supervised_rig.h"
 
 namespace rigloop {
@@ -20,8 +21,8 @@ class Guard {
   void Doubt(int output, const Vector& unseen_motion);
   /// An output that starts outside the guarded range may stay there, but go no further.
   void Arm();
-  /// The output that must be braked now, if any. `rates` are per second.
-  std::optional<int> Breach(const Vector& rates);
+  /// Why an output must be braked now, if one must. `rates` are per second.
+  std::optional<Trip> Breach(const Vector& rates);
   /// The share of (inputs - safe inputs) after which the axes could still coast to rest in range.
   double AllowedShare(const Vector& inputs);
 

@@ -109,9 +109,7 @@ void Supervisor::Review() {
   if (moving()) ReviewRanges();
   if (state_ == RigState::kHoming) ReviewHoming();
   if (state_ == RigState::kArmed) {
-    if (const std::optional<int> output = guard_.Breach(rates_)) {
-      Brake({.fault = Fault::kGuard, .channel = *output, .value = outputs_[*output]});
-    }
+    if (const std::optional<Trip> breach = guard_.Breach(rates_)) Brake(*breach);
   } else if (state_ == RigState::kBraking) {
     braked_ticks_ += elapsed_;
     if (guard_.Stopped() || braked_ticks_ > rig_.model.brake_ticks) state_ = RigState::kDisarmed;

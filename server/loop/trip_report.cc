@@ -28,8 +28,8 @@ std::string DescribeTrip(const Trip& trip, const SupervisedRig& rig, const Devic
     case Fault::kGuard: {
       const Range guarded = rig.description.GuardedRange(trip.channel);
       return fmt::format(
-          "the guard had to brake: {}, at {:.4g}, was about to leave {:.4g} to {:.4g}", name, value,
-          guarded.low, guarded.high);
+          "the guard had to brake: {}, at {:.4g}, was about to leave {:.4g} to {:.4g}{}", name,
+          value, guarded.low, guarded.high, trip.what);
     }
     case Fault::kOutputLimit:
       return fmt::format("{}, at {:.4g}, left its range of {:.4g} to {:.4g}", name, value,
@@ -49,8 +49,7 @@ std::string DescribeTrip(const Trip& trip, const SupervisedRig& rig, const Devic
     case Fault::kSensorDead:
       return fmt::format(
           "{} stood still while the rig's motion should have moved it by {:.3g}; its sensor is "
-          "dead "
-          "or unplugged",
+          "dead or unplugged",
           name, value);
     case Fault::kDevice:
       return fmt::format(

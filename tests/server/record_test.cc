@@ -42,6 +42,16 @@ TEST_F(RealTime, ARecordingThatWouldBendTheLinkTooFarIsRefusedWithAnAmplitudeTha
   EXPECT_FALSE(std::filesystem::exists(folder_ / "run.csv"));
 }
 
+TEST_F(RealTime, ADefaultRecordingOfALightArmMovesItAndStaysClearOfItsStop) {
+  const auto result =
+      Rigloop({"record", "qube-emulated", "--set", "quanser.identifier=" + folder_ / "card",
+               "--set", kPatient, "--set", "quanser.watchdog=10", "--signal", "step", "--duration",
+               "3", "--out", folder_ / "run.csv", "--json"})
+          .Json();
+  EXPECT_EQ(result["tethered"], true);
+  EXPECT_THAT(card_->furthest_angle.load(), AllOf(::testing::Gt(0.15), ::testing::Lt(1.9)));
+}
+
 TEST_F(RealTime, AFullDiskLeavesWholeRowsMarkedIncomplete) {
   Serve();
   const std::string path = folder_ / "run.csv";
