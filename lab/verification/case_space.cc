@@ -194,6 +194,7 @@ std::vector<std::string> CaseSpace::ReplayFlags(const Case& which, bool with_loa
   }
   if (which.from.empty()) {
     std::vector<std::string> references;
+    references.reserve(which.step.size());
     for (int j = 0; j < ports_.reference_count(); ++j) {
       references.push_back(fmt::format(R"({{output="{}",size={}}})",
                                        ports_.outputs[ports_.tracked[j]].name, which.step[j]));
