@@ -34,7 +34,7 @@ class LoopAnalyst {
     LoopFindings found;
     if (const auto closed = LineariseLoop(*loop_, rest, *sizes_)) found = Of(*closed);
     found.from_offsets = rest.from_offsets;
-    found.ripples = rest.fate == RestingLoop::Fate::kRipples;
+    found.ripples = rest.fate == RestingLoop::Fate::kRipples && rest.decay > 0.9;
     const double radius = found.analysis ? found.analysis->pole_radius() : 0;
     const int64_t period_ticks = loop_->program().controller().period_ticks();
     const double periods = static_cast<double>(rest.ticks) / static_cast<double>(period_ticks);
