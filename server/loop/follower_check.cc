@@ -69,7 +69,7 @@ std::optional<double> FollowerCheck::MissedSwing(std::span<const SensorTrace> se
   }
   // A steady bend may be twice what the model says, which sets the shadow swinging.
   const double swing = span_.high - span_.low;
-  if (swing <= 2 * (RigModel::kMargin * unseen + bend_)) return std::nullopt;
+  if (swing <= 3 * RigModel::kMargin * unseen + 2 * bend_) return std::nullopt;
   return swing;
 }
 

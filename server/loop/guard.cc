@@ -21,6 +21,7 @@ Guard::Guard(const SupervisedRig& rig)
       outputs_(rig.model.rest_outputs),
       state_(Vector::Zero(rig.model.linear.states())),
       braked_(Vector::Zero(rig.braking.drift.size())),
+      smoothed_(braked_),
       coasted_(Vector::Zero(rig.coasting.drift.size())),
       pushed_(coasted_),
       doubted_(coasted_),
@@ -47,6 +48,10 @@ void Guard::Look(const Vector& outputs, const Vector& state) {
   outputs_ = outputs;
   state_ = state;
   braked_.noalias() = rig_.braking.by_state.lazyProduct(state);
+  const double weight = std::min(20 / static_cast<double>(rig_.model.brake_ticks), 1.0);
+  for (int row = 0; row < braked_.size(); ++row) {
+    smoothed_[row] += weight * (outputs[rig_.braking.outputs[row]] + braked_[row] - smoothed_[row]);
+  }
   coasted_.noalias() = rig_.coasting.drift + rig_.coasting.by_state.lazyProduct(state);
   doubted_ = coasted_;
 }
@@ -62,12 +67,11 @@ void Guard::Doubt(int output, const Vector& unseen_motion) {
 
 void Guard::Arm() {
   for (Range& range : allowed_) range = {-INFINITY, INFINITY};
+  for (int row = 0; row < braked_.size(); ++row)
+    smoothed_[row] = outputs_[rig_.braking.outputs[row]];
 }
 
-std::optional<Trip> Guard::Breach(const Vector& rates) {
-  const auto of = [&](int output, const char* what = "") {
-    return Trip{.fault = Fault::kGuard, .channel = output, .value = outputs_[output], .what = what};
-  };
+std::optional<int> Guard::Breach(const Vector& rates) {
   for (int i = 0; i < outputs_.size(); ++i) {
     // The allowance for a start outside only ever closes in.
     const double slack = kSlightMove * rig_.model.output_sizes[i];
@@ -76,23 +80,28 @@ std::optional<Trip> Guard::Breach(const Vector& rates) {
     allowed.high = std::max(guarded_[i].high, std::min(allowed.high, outputs_[i] + slack));
     const double carried = outputs_[i] + rates[i] * rig_.description.outputs[i].coast_s;
     if (!Contains(allowed, outputs_[i]) || carried != rig_.ports().outputs[i].Clamp(carried)) {
-      return of(i);
+      return i;
     }
   }
+  const RigDescription& rig = rig_.description;
   for (int row = 0; row < braked_.size(); ++row) {
     const int i = rig_.braking.outputs[row];
-    if (Contains(allowed_[i], outputs_[i] + braked_[row])) continue;
-    // A quick mode that the model lacks makes a small bend look as if it were growing fast.
-    const RigDescription& rig = rig_.description;
-    if (rig.AxisOf(i) || !Contains(rig.Band(i, rig.guard / 2), outputs_[i])) return of(i);
-  }
-  for (int row = 0; row < coasted_.size() && !rig_.description.trust_drive; ++row) {
-    const int i = rig_.coasting.outputs[row];
-    if (CoastsBeyond(row, coasting_range_[i])) {
-      return of(i, " if its drive were lost; safety.trust_drive allows that speed");
+    if (rig.AxisOf(i)) {
+      if (!Contains(allowed_[i], outputs_[i] + braked_[row])) return i;
+      continue;
     }
+    // A quick mode that the model lacks makes a small bend look as if it were growing fast.
+    const bool near = !Contains(rig.Band(i, rig.guard / 2), outputs_[i]);
+    if (near && !Contains(allowed_[i], smoothed_[row])) return i;
   }
   return std::nullopt;
+}
+
+bool Guard::Govern(Vector& inputs) {
+  if (rig_.description.trust_drive || !rig_.model.coast_ticks || !NeedsBrake()) return false;
+  StartBrake();
+  Brake(inputs);
+  return true;
 }
 
 double Guard::AllowedShare(const Vector& inputs) {

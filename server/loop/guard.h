@@ -3,7 +3,6 @@
 #include <optional>
 #include <vector>
 
-#include "server/loop/fault.h"
 #include "server/loop/supervised_rig.h"
 
 namespace rigloop {
@@ -21,8 +20,11 @@ class Guard {
   void Doubt(int output, const Vector& unseen_motion);
   /// An output that starts outside the guarded range may stay there, but go no further.
   void Arm();
-  /// Why an output must be braked now, if one must. `rates` are per second.
-  std::optional<Trip> Breach(const Vector& rates);
+  /// The output that must be braked now, if any. `rates` are per second.
+  std::optional<int> Breach(const Vector& rates);
+  /// Replaces `inputs` with the brake's while an axis is already too fast to coast to rest in
+  /// range. Returns whether it did.
+  bool Govern(Vector& inputs);
   /// The share of (inputs - safe inputs) after which the axes could still coast to rest in range.
   double AllowedShare(const Vector& inputs);
 
@@ -45,7 +47,7 @@ class Guard {
   std::vector<Range> coasting_range_, slowing_range_;
   std::vector<Range> guarded_, allowed_;
   Vector outputs_, state_;
-  Vector braked_, coasted_, pushed_, doubted_;  // By the rows of the forecasts.
+  Vector braked_, smoothed_, coasted_, pushed_, doubted_;  // By the rows of the forecasts.
   Vector departure_, targets_, away_;
 };
 

@@ -109,7 +109,9 @@ void Supervisor::Review() {
   if (moving()) ReviewRanges();
   if (state_ == RigState::kHoming) ReviewHoming();
   if (state_ == RigState::kArmed) {
-    if (const std::optional<Trip> breach = guard_.Breach(rates_)) Brake(*breach);
+    if (const std::optional<int> output = guard_.Breach(rates_)) {
+      Brake({.fault = Fault::kGuard, .channel = *output, .value = outputs_[*output]});
+    }
   } else if (state_ == RigState::kBraking) {
     braked_ticks_ += elapsed_;
     if (guard_.Stopped() || braked_ticks_ > rig_.model.brake_ticks) state_ = RigState::kDisarmed;
@@ -153,6 +155,7 @@ void Supervisor::Command(Signals signals, const Ports* own, bool withheld) {
     AddExcitation(signals);
     if (!wanted_.allFinite()) Raise({Fault::kDiverged});
     bits |= KeepWithin(*own);
+    if (guard_.Govern(wanted_)) bits |= kSpeedLimit;
   } else {
     if (state_ == RigState::kBraking) {
       guard_.Brake(wanted_);

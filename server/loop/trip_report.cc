@@ -28,8 +28,8 @@ std::string DescribeTrip(const Trip& trip, const SupervisedRig& rig, const Devic
     case Fault::kGuard: {
       const Range guarded = rig.description.GuardedRange(trip.channel);
       return fmt::format(
-          "the guard had to brake: {}, at {:.4g}, was about to leave {:.4g} to {:.4g}{}", name,
-          value, guarded.low, guarded.high, trip.what);
+          "the guard had to brake: {}, at {:.4g}, was about to leave {:.4g} to {:.4g}", name, value,
+          guarded.low, guarded.high);
     }
     case Fault::kOutputLimit:
       return fmt::format("{}, at {:.4g}, left its range of {:.4g} to {:.4g}", name, value,

@@ -45,7 +45,7 @@ def test_an_agent_builds_with_find_package_and_learns(cli, prefix, tmp_path):
     ("line", "expected"),
     [
         ("sco", ["scope"]),
-        ("design l", ["lqr"]),
+        ("design l", ["lqr", "linear"]),
         ("train --ou", ["--out"]),
         ("bench wire --pl", ["--plants"]),
         ("train --seed 1 pendulum-t", ["pendulum-td3", "pendulum-tuned.toml"]),

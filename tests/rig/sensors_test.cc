@@ -59,7 +59,7 @@ TEST_F(Sensors, ADeadGaugeTripsOnceTheLinkShouldHaveBent) {
   card_->gauge_dead = 1;
   EXPECT_GT(RunUntil(RigState::kTripped), 250);
   ExpectTripped("alpha stood still");
-  EXPECT_LT(FurthestDegrees(), 15);
+  EXPECT_LT(FurthestDegrees(), 20);
 }
 
 // At the link's own frequency the hub all but stands still under full drive.

@@ -147,18 +147,12 @@ TEST(Campaign, HealthyRunsBackToBackNeverTripOrComplain) {
   for (const std::string rig : kEmulatedRigs) {
     ManualBench bench(rig, {}, [](CardState& /*card*/) {});
     bench.before_tick = [&] { Trace(bench); };
-    int refused = 0;
     for (int seed = first; seed < first + runs; ++seed) {
       Random random(seed, 2);
       DrawPlant(bench.card(), random);
       const std::string command = kLabCommands[random.Below(kLabCommands.size())];
-      const std::string told = RunLabCommand(command, bench, random);
-      // A rehearsal may refuse a large move of a brisk controller, before anything has moved.
-      const bool too_brisk = (command == "deploy" || command == "tune") &&
-                             told.find("played on the rig's model") != std::string::npos;
-      refused += too_brisk ? 1 : 0;
-      EXPECT_TRUE(told.empty() || too_brisk)
-          << rig << " run " << seed << ", " << command << ": " << told;
+      EXPECT_EQ(RunLabCommand(command, bench, random), "")
+          << rig << " run " << seed << ", " << command;
       if (!bench.Status().has_fault()) continue;
       // So that one trip does not hide the next.
       bench.card().move_arm = 0;
@@ -170,9 +164,8 @@ TEST(Campaign, HealthyRunsBackToBackNeverTripOrComplain) {
     EXPECT_EQ(bench.Status().trips(), 0) << rig;
     EXPECT_EQ(bench.card().impacts, 0) << rig;
     EXPECT_LT(bench.card().furthest_angle, StopOf(rig)) << rig;
-    EXPECT_LE(refused, runs / 20) << rig;
-    fmt::print("{}: {} runs, {} refused, at most {:.1f} degrees, {:.0f} s of rig time\n", rig, runs,
-               refused, bench.card().furthest_angle / kDegree, 1e-9 * bench.card().manual_time_ns);
+    fmt::print("{}: {} runs, at most {:.1f} degrees, {:.0f} s of rig time\n", rig, runs,
+               bench.card().furthest_angle / kDegree, 1e-9 * bench.card().manual_time_ns);
   }
 }
 
