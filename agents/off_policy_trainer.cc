@@ -10,6 +10,7 @@ namespace {
 
 /// Episodes in a row that may end before their first decision.
 constexpr int kEmptyEpisodes = 20;
+constexpr int kMilestones = 8;
 
 /// While the server runs a rollout, the learner makes the updates that the rollout before it
 /// earned. So each actor has learned from all but the latest, however fast either side is.
@@ -27,6 +28,7 @@ class OffPolicyTrainer final : public Trainer {
 
   void StartFrom(const v1::Actor& actor) override {
     learner_.ImportActor(actor);
+    *progress_.mutable_start() = actor;
     PublishActor();
   }
 
@@ -42,6 +44,7 @@ class OffPolicyTrainer final : public Trainer {
   }
 
   Outcome Run(EpisodeSource& source, const Hooks& hooks) override {
+    if (progress_.milestones().empty()) KeepMilestone();
     Save(hooks);
     // LibTorch allocates and can throw, which a helper thread must not.
     ThreadPair threads(settings_.engine() == v1::Learner::TORCH ? 1 : hooks.threads);
@@ -83,6 +86,12 @@ class OffPolicyTrainer final : public Trainer {
       progress_.mutable_acting()->set_authority(
           std::min(FractionAt(progress_.decisions()) / settings_.hand_over_fraction(), 1.0));
     }
+  }
+
+  void KeepMilestone() {
+    const int kept = progress_.milestones_size();
+    if (!progress_.experiment().has_spec() || kept == kMilestones) return;
+    if (kept <= kMilestones * fraction_done()) *progress_.add_milestones() = progress_.acting();
   }
 
   bool HasEnoughEpisodes() const {
@@ -141,6 +150,7 @@ class OffPolicyTrainer final : public Trainer {
       hooks.on_episode(record, fraction_done());
     }
     PublishActor();
+    KeepMilestone();
     // A large replay is saved less often, so that saving never takes over a tenth of the time.
     if (since_saving_.seconds() >= std::max(settings_.checkpoint_every(), 10 * saving_seconds_))
       Save(hooks);

@@ -1,29 +1,14 @@
 #include "runtime/ensemble_actor.h"
 
-#include <Eigen/Core>
 #include <algorithm>
 
 #include "core/error.h"
+#include "runtime/ensemble_equations.h"
 
 namespace rigloop {
 namespace {
 
-constexpr int kWidestSetpointLayer = 256;
-using SetpointLayer = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kWidestSetpointLayer, 1>;
-
 /// In double precision, because the inner loops feed its rounding back many times a decision.
-SetpointLayer Setpoints(const DenseShape& shape, const double* parameters, double a, double b) {
-  SetpointLayer x = Eigen::Vector2d(a, b);
-  for (int layer = 0; layer < shape.layers(); ++layer) {
-    if (layer > 0) x = x.cwiseMax(0.0);
-    const Eigen::Map<const Eigen::MatrixXd> block(parameters, shape.widths[layer + 1],
-                                                  x.size() + 1);
-    x = SetpointLayer(block.leftCols(x.size()).lazyProduct(x) + block.rightCols<1>());
-    parameters += block.size();
-  }
-  return x;
-}
-
 class EnsembleActor final : public Actor {
  public:
   EnsembleActor(EnsembleShape shape, std::vector<double> parameters)
@@ -31,35 +16,8 @@ class EnsembleActor final : public Actor {
 
   void Decide(std::span<const double> observation, std::span<double> memory,
               std::span<double> decision) const override {
-    const int members = shape_.members();
-    const double reference = observation[1];
-    const double* dynamic = &parameters_[shape_.dynamic_offset()];
-    const double* gains = &parameters_[shape_.gains_offset()];
-    const SetpointLayer first =
-        Setpoints(shape_.static_network, parameters_.data(), observation[0], reference);
-    double total = 0;
-    for (int i = 0; i < members; ++i) {
-      double integral = shape_.keep_memory ? memory[i] : 0;
-      double previous = shape_.keep_memory ? memory[members + i] : 0;
-      double setpoint = first[i];
-      double output = 0;
-      for (int step = 0; step < shape_.inner_steps; ++step) {
-        const double error = setpoint - output;
-        integral =
-            std::clamp(integral + error * shape_.dt, -shape_.integral_limit, shape_.integral_limit);
-        output = gains[i] * error + gains[members + i] * integral +
-                 gains[2 * members + i] * (error - previous) / shape_.dt;
-        previous = error;
-        setpoint =
-            (1 - shape_.mix) * Setpoints(shape_.dynamic_network, dynamic, first[i], output)[0] +
-            shape_.mix * reference;
-      }
-      total += output;
-      if (!shape_.keep_memory) continue;
-      memory[i] = integral;
-      memory[members + i] = previous;
-    }
-    decision[0] = total / members / shape_.output_limit;
+    decision[0] =
+        EnsembleDecision<double>(shape_, parameters_, observation[0], observation[1], memory);
   }
 
  private:

@@ -18,6 +18,19 @@
 namespace rigloop {
 namespace {
 
+bool IsExperiment(const Message& message) {
+  return message.GetDescriptor()->name() == "Experiment";
+}
+
+/// An experiment of version 1 that builds on link-td3 may use its LQR and its hand-written signals,
+/// which link-td3-paper has kept.
+std::string BaseMeant(const std::string& name, const Message& message) {
+  if (!IsExperiment(message) || name != "link-td3") return name;
+  const int version = message.GetReflection()->GetInt32(
+      message, message.GetDescriptor()->FindFieldByName("version"));
+  return version < kExperimentVersion ? "link-td3-paper" : name;
+}
+
 namespace fs = std::filesystem;
 
 const Field* FindField(const Message& message, std::string_view name) {
@@ -213,7 +226,8 @@ class DocumentReader {
     const auto& reflection = *message.GetReflection();
     At(node, key, [] {});
     if (NameOf(field) == "base") {
-      const Document base = At(node, key, [&] { return Open(AsText(node), message); });
+      const Document base =
+          At(node, key, [&] { return Open(BaseMeant(AsText(node), message), message); });
       const std::string outer = key.substr(0, key.size() - std::min(key.size(), sizeof("base")));
       message.Clear();
       Include(base, outer, message);
@@ -283,7 +297,9 @@ class DocumentReader {
     At(node, key, [&] {
       ReadScalar(node, folder_, message, field);
       sources_.NoteUnit(key, node.is_string());
-      if (NameOf(field) == "version") RequireKnownVersion(r.GetInt32(message, field));
+      if (NameOf(field) != "version") return;
+      RequireKnownVersion(r.GetInt32(message, field),
+                          IsExperiment(message) ? kExperimentVersion : kFileVersion);
     });
   }
 

@@ -80,10 +80,10 @@ void Validate(const Message& message) {
   }
 }
 
-void RequireKnownVersion(int64_t version) {
-  if (version > kFileVersion) {
+void RequireKnownVersion(int64_t version, int newest) {
+  if (version > newest) {
     Refuse("", "is {}, but rigloop {} reads up to version {}; install a newer release", version,
-           RIGLOOP_VERSION, kFileVersion);
+           RIGLOOP_VERSION, newest);
   }
   if (version < 1) Refuse("", "is {}; versions start at 1", version);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "proto/wire.h"
 #include "settings/fields.h"
 
 namespace rigloop {
@@ -9,6 +10,6 @@ namespace rigloop {
 void Validate(const Message& message);
 
 /// @throws InputError if this release cannot read that version of a file.
-void RequireKnownVersion(int64_t version);
+void RequireKnownVersion(int64_t version, int newest = kFileVersion);
 
 }  // namespace rigloop

@@ -2,7 +2,6 @@
 
 #include <cmath>
 
-#include "agents/engines/torch_engine.h"
 #include "compile/model.h"
 #include "compile/program.h"
 #include "server/loop/loop.h"
@@ -10,9 +9,8 @@
 namespace rigloop {
 namespace {
 
-/// Of ticks times inner steps times members times the dynamic network's width. The tape keeps about
-/// 100 bytes for each.
-constexpr double kLargestTape = 2e7;
+/// Of ticks times inner steps times members times the dynamic network's width.
+constexpr double kLargestEpisode = 2e7;
 
 /// A model with none of its plant's effects, as the loop's device.
 struct BareModel {
@@ -38,6 +36,7 @@ EnsembleRollout::EnsembleRollout(const v1::Experiment& experiment)
     : plant_(PlantOf(experiment.model())),
       program_(ProgramOf(plant_.ports, &experiment.controller(), experiment.task())),
       shape_(FromProto(experiment.learner().ensemble().shape())),
+      gradient_(Within("learner.ensemble.shape", [&] { return EnsembleGradient(shape_); })),
       output_scale_(experiment.learner().ensemble().output_scale()),
       reach_(experiment.learner().ensemble().input_scale() * shape_.output_limit) {
   if (plant_.model->Clone()->State().empty()) {
@@ -50,7 +49,7 @@ EnsembleRollout::EnsembleRollout(const v1::Experiment& experiment)
   const auto ticks = static_cast<double>(program_.task().duration_ticks().value_or(0));
   if (ticks * shape_.inner_steps * shape_.members() *
           std::ranges::max(shape_.dynamic_network.widths) >
-      kLargestTape) {
+      kLargestEpisode) {
     Refuse("task.duration", "makes {:g} ticks, too many to differentiate this ensemble through",
            ticks);
   }
@@ -111,8 +110,7 @@ std::vector<EnsembleRollout::Tick> EnsembleRollout::Forward(const Actor& actor, 
   return ticks;
 }
 
-// Autograd tick by tick would spend its time on thousands of tiny tensors. Given the trajectory the
-// ticks are independent, so it differentiates the actor at all of them at once. Only the chain
+// Given the trajectory the ticks are independent, so they fill the vector lanes. Only the chain
 // from one tick to the one before, through the plant's Jacobians, is sequential.
 Vector EnsembleRollout::Backward(const std::vector<Tick>& ticks,
                                  std::span<const double> parameters) const {
@@ -121,13 +119,12 @@ Vector EnsembleRollout::Backward(const std::vector<Tick>& ticks,
   const int tracked = plant_.ports.tracked[0];
   Matrix inputs(2 + memory, count);
   for (Eigen::Index t = 0; t < count; ++t) inputs.col(t) = ticks[t].actor_input;
-  const auto tape = Torch().record_ensemble(shape_, parameters, inputs);
 
   std::vector<Matrix> slopes;  // Of each of the actor's results, by its inputs.
   Matrix by_result(1 + memory, count);
   for (int i = 0; i <= memory; ++i) {
     by_result.setZero().row(i).setOnes();
-    slopes.push_back(tape->Backward(by_result).inputs);
+    slopes.push_back(gradient_.ByInputs(parameters, inputs, by_result));
   }
 
   // Each `by_` is the loss's gradient by something of the tick that follows.
@@ -143,7 +140,7 @@ Vector EnsembleRollout::Backward(const std::vector<Tick>& ticks,
     by_actor_input.setZero();
     for (int i = 0; i <= memory; ++i) by_actor_input += by_result(i, t) * slopes[i].col(t);
   }
-  return tape->Backward(by_result).parameters;
+  return gradient_.ByParameters(parameters, inputs, by_result);
 }
 
 }  // namespace rigloop

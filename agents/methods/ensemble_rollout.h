@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "agents/methods/ensemble_gradient.h"
 #include "plant_sim/jacobians.h"
 #include "plant_sim/plant.h"
 #include "rigloop/v1/experiment.pb.h"
@@ -44,6 +45,7 @@ class EnsembleRollout {
   Plant plant_;
   Program program_;
   EnsembleShape shape_;
+  EnsembleGradient gradient_;
   double output_scale_;
   double reach_;
 };

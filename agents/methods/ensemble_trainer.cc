@@ -43,6 +43,7 @@ class EnsembleTrainer final : public Trainer {
     if (!google::protobuf::util::MessageDifferencer::Equivalent(given.shape(), settings_.shape())) {
       Refuse("", "its actor is not an ensemble of the experiment's shape");
     }
+    *progress_.mutable_start() = actor;
     actor_ = Trainable({given.parameters().begin(), given.parameters().end()});
     PublishActor();
   }

@@ -3,6 +3,7 @@
 #include "compile/values.h"
 #include "core/stopwatch.h"
 #include "lab/design/controller_design.h"
+#include "lab/design/tracker_actor.h"
 #include "lab/tuning/tuned_designs.h"
 #include "lab/tuning/verified_search.h"
 #include "proto/wire.h"

@@ -7,8 +7,5 @@ namespace rigloop {
 
 bool UseCuda();
 std::unique_ptr<Network> MakeTorchNetwork(const DenseShape& shape, int batch);
-std::unique_ptr<EnsembleTape> RecordEnsemble(const EnsembleShape& shape,
-                                             std::span<const double> parameters,
-                                             const Eigen::MatrixXd& inputs);
 
 }  // namespace rigloop

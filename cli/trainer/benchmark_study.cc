@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cli/client/progress_bar.h"
+#include "cli/trainer/kept_policy.h"
 #include "cli/trainer/specified_training.h"
 #include "core/stopwatch.h"
 #include "lab/experiments/drifting_plant.h"

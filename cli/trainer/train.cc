@@ -5,6 +5,7 @@
 #include "cli/client/progress_bar.h"
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
+#include "cli/trainer/kept_policy.h"
 #include "cli/trainer/specified_training.h"
 #include "compile/policy.h"
 #include "core/file.h"
@@ -106,7 +107,7 @@ struct Train {
     const std::optional<v1::Timing> timing =
         RunTrainer(experiment, *trainer, std::move(source), folder);
     const double seconds = stopwatch.seconds();
-    KeptPolicy kept = BetterOfLearnedAndGuide(*trainer, experiment, plants);
+    KeptPolicy kept = BestPolicyOf(*trainer, experiment, plants);
     AddBestLinearRival(kept.policy);
     WritePolicy(folder.policy(), kept.policy);
     Report(kept, trainer->progress(), plants, folder, seconds, timing);

@@ -87,8 +87,9 @@ void FillPidDefaults(v1::Experiment& settings, const Plant& plant) {
   const double offset = ports.outputs[ports.tracked[0]].offset;
   const std::string memory = controller.pid().velocity_form() ? "pid_trim" : "pid_integral";
   for (const std::string& signal :
-       {std::string("pid_error"), std::string("pid_slope"), memory, LessOffset("reference", offset),
-        std::string("reference_rate")}) {
+       {std::string("pid_error"),
+        std::string(controller.pid().has_shaping() ? "pid_rate" : "pid_slope"), memory,
+        LessOffset("reference", offset), std::string("reference_rate")}) {
     task.add_critic_observation(fmt::format("{}/{}", signal, ReferenceScale(task, offset)));
   }
 }
@@ -143,6 +144,10 @@ void FillGradientDefaults(v1::Experiment& settings) {
     if (name == "tracker" || name == "parameters" || name == "estimator") continue;
     Refuse("controller." + name,
            "does not apply to the gradient method, which tunes a tracker that acts at every tick");
+  }
+  if (!controller.tracker().reach().empty()) {
+    Refuse("controller.tracker.reach",
+           "does not apply to the gradient method, whose network is zero at rest");
   }
   controller.mutable_tracker()->set_features(true);
   v1::GradientLearner& learner = *settings.mutable_learner()->mutable_gradient();

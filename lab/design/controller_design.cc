@@ -20,8 +20,11 @@ v1::Controller DesignController(v1::Controller controller, const Plant& plant) {
   if (controller.has_lqr()) laws.push_back("lqr");
   if (controller.has_pid()) laws.push_back("pid");
   if (controller.has_hinf()) laws.push_back("hinf");
-  if (controller.has_tracker()) laws.push_back("tracker");
-  if (controller.has_tracker() && controller.has_kalman()) laws.push_back("kalman");
+  const TrackerGuide guide = laws.empty() ? TrackerGuide::kOwn : TrackerGuide::kAnother;
+  if (controller.has_tracker() &&
+      (controller.has_kalman() || controller.has_lqr() || controller.has_hinf())) {
+    Refuse("tracker", "has its own estimator, so it cannot stand beside `kalman`, `lqr` or `hinf`");
+  }
   if (laws.size() > 1) {
     Refuse(laws[1], "cannot be designed, because `{}` is given too; keep one of them", laws[0]);
   }
@@ -33,7 +36,8 @@ v1::Controller DesignController(v1::Controller controller, const Plant& plant) {
   controller.clear_tracker();
   if (request.has_tracker()) {
     Within("tracker", [&] {
-      AddTracker(request.tracker(), TypicalMoveFor(request.tracker(), plant), plant, controller);
+      AddTracker(request.tracker(), TypicalMoveFor(request.tracker(), plant), plant, controller,
+                 guide);
     });
   }
   if (request.has_pid()) Within("pid", [&] { AddPid(request, plant, controller); });
@@ -65,6 +69,13 @@ v1::Signal& AddSignal(v1::Controller& controller, const std::string& name,
   v1::Signal& signal = *controller.add_signals();
   signal.set_name(name);
   signal.set_value(value);
+  return signal;
+}
+
+v1::Signal& AddTickSignal(v1::Controller& controller, const std::string& name,
+                          const std::string& value) {
+  v1::Signal& signal = AddSignal(controller, name, value);
+  signal.set_every_tick(true);
   return signal;
 }
 

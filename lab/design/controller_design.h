@@ -42,6 +42,9 @@ v1::Action& AddAction(v1::Controller& controller, const std::string& name, const
 void AddParameter(v1::Controller& controller, const std::string& name, double value);
 v1::Signal& AddSignal(v1::Controller& controller, const std::string& name,
                       const std::string& value);
+/// One that is computed at every tick, and not only at decisions.
+v1::Signal& AddTickSignal(v1::Controller& controller, const std::string& name,
+                          const std::string& value);
 /// An expression for the sum of `names`, each times its weight.
 std::string WeightedSum(const Eigen::RowVectorXd& weights, const std::vector<std::string>& names);
 /// An expression for `text` less an offset.

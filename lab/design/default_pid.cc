@@ -104,21 +104,20 @@ double FillSoundPid(const v1::Model& model, const Plant& plant, v1::Pid& request
   return pid->response_s;
 }
 
-std::string AddShapedPid(const ShapedPid& pid, const PidLoop& loop, const Ports& ports,
-                         v1::Controller& controller, Tunables& tunables) {
+std::array<std::string, 3> AddShapedPidTerms(const ShapedPid& pid, const PidLoop& loop,
+                                             const Ports& ports, v1::Controller& controller,
+                                             Tunables& tunables) {
   const std::string& output = ports.outputs[ports.tracked[loop.reference]].name;
   const std::string& input = ports.inputs[loop.input].name;
   // In each text, # stands for what tells this PID's names from another's.
   const auto fill = [&](const std::string& text) {
     return boost::replace_all_copy(
         fmt::format(fmt::runtime(text), fmt::arg("y", output), fmt::arg("u", input),
-                    fmt::arg("sign", pid.reverse ? "-" : "")),
+                    fmt::arg("sign", pid.reverse ? "-" : ""),
+                    fmt::arg("opposite", pid.reverse ? "" : "-")),
         "#", ReferenceNames(ports, "")[loop.reference]);
   };
-  for (const auto& [name, value] : {std::pair("kp#", pid.kp),
-                                    {"ki#", pid.ki},
-                                    {"kd#", pid.kd},
-                                    {"pid_reference_lag#", pid.reference_lag_s},
+  for (const auto& [name, value] : {std::pair("pid_reference_lag#", pid.reference_lag_s),
                                     {"pid_derivative_lag#", pid.derivative_lag_s}}) {
     AddParameter(controller, tunables.positive.emplace_back(fill(name)), value);
   }
@@ -137,10 +136,21 @@ std::string AddShapedPid(const ShapedPid& pid, const PidLoop& loop, const Ports&
   // The integral waits while it would push a limited input further.
   add("pid_integral#",
       "pid_integral# + (({u}_command - {u})*pid_error# > 0 ? 0 : pid_error#*period)");
-  add("pid_command#",
-      "pid_trim# + ki#*pid_integral# + ({sign}(kp#*(pid_weight#*(pid_reference# - pid_origin#)"
-      " - ({y} - pid_origin#)) - kd#*pid_rate#))");
-  return fill("pid_command#");
+  return {fill("({sign}(pid_weight#*(pid_reference# - pid_origin#) - ({y} - pid_origin#)))"),
+          fill("pid_integral#"), fill("({opposite}pid_rate#)")};
+}
+
+std::string AddShapedPid(const ShapedPid& pid, const PidLoop& loop, const Ports& ports,
+                         v1::Controller& controller, Tunables& tunables) {
+  const auto named = [&](const char* stem) { return ReferenceNames(ports, stem)[loop.reference]; };
+  for (const auto& [stem, value] : {std::pair("kp", pid.kp), {"ki", pid.ki}, {"kd", pid.kd}}) {
+    AddParameter(controller, tunables.positive.emplace_back(named(stem)), value);
+  }
+  const auto terms = AddShapedPidTerms(pid, loop, ports, controller, tunables);
+  AddSignal(controller, named("pid_command"),
+            fmt::format("{} + {}*{} + {}*{} + {}*{}", named("pid_trim"), named("kp"), terms[0],
+                        named("ki"), terms[1], named("kd"), terms[2]));
+  return named("pid_command");
 }
 
 }  // namespace rigloop

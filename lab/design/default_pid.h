@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "control/robust_pid.h"
 #include "lab/design/tracker_design.h"
 #include "rigloop/v1/model.pb.h"
@@ -24,6 +26,12 @@ std::optional<ShapedPid> FindSoundPid(const v1::Model& model, const Plant& plant
 /// time that is long enough for a step to settle.
 /// @throws InputError, with the reason, if no PID has sound margins.
 double FillSoundPid(const v1::Model& model, const Plant& plant, v1::Pid& request);
+
+/// Adds the signals of a PID of two degrees of freedom, and returns the expressions that kp, ki and
+/// kd multiply.
+std::array<std::string, 3> AddShapedPidTerms(const ShapedPid& pid, const PidLoop& loop,
+                                             const Ports& ports, v1::Controller& controller,
+                                             Tunables& tunables);
 
 /// Adds a PID of two degrees of freedom that runs at each decision, and returns the signal that is
 /// its command. Its parameters are kp, ki, kd, pid_weight, pid_reference_lag and

@@ -39,24 +39,36 @@ std::string PidReach(const v1::Pid& request, const Channel& input) {
   return fmt::format("max({} - pid_trim, pid_trim - ({}))", input.max, input.min);
 }
 
-std::string AddRequestedShapedPid(const v1::Pid& pid, const Ports& ports,
-                                  v1::Controller& controller) {
-  if (pid.learned() || pid.velocity_form()) {
-    Refuse("shaping", "does not apply to learned gains or to the velocity form");
-  }
-  if (!pid.has_kp() && !pid.has_ki() && !pid.has_kd()) {
+ShapedPid ShapedPidOf(const v1::Pid& pid, const Ports& ports) {
+  if (pid.velocity_form()) Refuse("shaping", "does not apply to the velocity form");
+  if (!pid.learned() && !pid.has_kp() && !pid.has_ki() && !pid.has_kd()) {
     Refuse("shaping", "needs the gains; `rigloop design pid` finds them");
   }
   OnlyTracked(ports, "a PID");
+  return {.kp = pid.kp(),
+          .ki = pid.ki(),
+          .kd = pid.kd(),
+          .derivative_lag_s = pid.shaping().derivative_lag(),
+          .weight = pid.shaping().weight(),
+          .reference_lag_s = pid.shaping().reference_lag(),
+          .reverse = pid.reverse()};
+}
+
+void AddLearnedPid(const v1::Pid& pid, const Ports& ports, v1::Controller& controller) {
+  if (pid.has_kp() || pid.has_ki() || pid.has_kd()) {
+    Refuse("", "has gains, but they are learned; give them as learner.pid.start");
+  }
+  const int moved = PidInput(pid, ports);
   Tunables ignored;
-  return AddShapedPid({.kp = pid.kp(),
-                       .ki = pid.ki(),
-                       .kd = pid.kd(),
-                       .derivative_lag_s = pid.shaping().derivative_lag(),
-                       .weight = pid.shaping().weight(),
-                       .reference_lag_s = pid.shaping().reference_lag(),
-                       .reverse = pid.reverse()},
-                      {.input = PidInput(pid, ports)}, ports, controller, ignored);
+  const auto terms =
+      pid.has_shaping()
+          ? AddShapedPidTerms(ShapedPidOf(pid, ports), {.input = moved}, ports, controller, ignored)
+          : AddPidTerms(pid, ports, controller);
+  // Dividing the terms by the reach leaves the actor's gains in the plant's own units.
+  AddSignal(controller, "pid_reach", PidReach(pid, ports.inputs[moved]));
+  for (const std::string& term : terms) controller.add_observation(term + "/pid_reach");
+  AddAction(controller, ports.inputs[moved].name, ports.inputs[moved], "pid_reach")
+      .set_centre("pid_trim");
 }
 
 }  // namespace
@@ -92,19 +104,14 @@ void AddPid(const v1::Controller& request, const Plant& plant, v1::Controller& c
   const Ports& ports = plant.ports;
   const int moved = PidInput(pid, ports);
   std::string law = "0";
-  if (pid.has_shaping()) {
-    law = AddRequestedShapedPid(pid, ports, controller);
-  } else if (const auto terms = AddPidTerms(pid, ports, controller); pid.learned()) {
-    if (pid.has_kp() || pid.has_ki() || pid.has_kd()) {
-      Refuse("", "has gains, but they are learned; give them as learner.pid.start");
-    }
-    // Dividing the terms by the reach leaves the actor's gains in the plant's own units.
-    AddSignal(controller, "pid_reach", PidReach(pid, ports.inputs[moved]));
-    for (const std::string& term : terms) controller.add_observation(term + "/pid_reach");
-    AddAction(controller, ports.inputs[moved].name, ports.inputs[moved], "pid_reach")
-        .set_centre("pid_trim");
+  if (pid.learned()) {
+    AddLearnedPid(pid, ports, controller);
     if (ports.input_count() == 1) return;
+  } else if (pid.has_shaping()) {
+    Tunables ignored;
+    law = AddShapedPid(ShapedPidOf(pid, ports), {.input = moved}, ports, controller, ignored);
   } else {
+    const auto terms = AddPidTerms(pid, ports, controller);
     const PidGains gains = PidGainsFor(request, plant);
     AddParameter(controller, "kp", gains.kp);
     AddParameter(controller, "ki", gains.ki);

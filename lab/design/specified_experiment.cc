@@ -35,7 +35,8 @@ void AddTaskMoves(const Specification::Moves& moves, const std::string& output, 
   }
 }
 
-/// Each of the three costs is about 1 at its worst.
+/// An unsettled tick costs about 1. Each line costs several times that from a little short of its
+/// bound.
 void AddTaskReward(const Specification& spec, const Ports& ports, v1::Task& task) {
   const std::vector<std::string> sizes = ReferenceNames(ports, "reference_size");
   std::string error = "0", overshoot = "0", peak = "0";
@@ -55,11 +56,15 @@ void AddTaskReward(const Specification& spec, const Ports& ports, v1::Task& task
         per_step ? fmt::format("/max(abs({}), {})", sizes[0], spec.moves[0].step.low) : "");
   }
   AddTaskSignal(task, "bands_off", fmt::format("{}/{}", error, spec.band));
+  AddTaskSignal(
+      task, "late",
+      fmt::format("time > {:.6g} && time < {:.6g}", 0.85 * spec.settle_s, 2 * spec.settle_s));
   AddTaskSignal(task, "unsettled_cost",
-                "0.5*bands_off^3/(bands_off^3 + 0.5) + 0.15*log(1 + bands_off)");
+                "(late ? 3 : 1)*(0.5*bands_off^3/(bands_off^3 + 0.5) + 0.15*log(1 + bands_off))");
   AddTaskSignal(task, "overshoot_cost",
-                fmt::format("clamp(10*({} - {}), 0, 1)", overshoot, 0.6 * spec.overshoot));
-  AddTaskSignal(task, "peak_cost", fmt::format("clamp(10*({} - 0.95), 0, 1)", peak));
+                fmt::format("2*clamp({}/{} - 0.3, 0, 2)", overshoot,
+                            std::max(spec.overshoot, spec.band / 2)));
+  AddTaskSignal(task, "peak_cost", fmt::format("2*clamp(10*({} - 0.93), 0, 3)", peak));
   task.set_reward("-(unsettled_cost + overshoot_cost + peak_cost)");
 }
 

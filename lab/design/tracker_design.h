@@ -25,14 +25,16 @@ struct Tunables {
 /// `request` must be complete. @throws InputError if it does not fit the plant.
 TypicalMove TypicalMoveFor(const v1::Tracker& request, const Plant& plant);
 
+/// The names of the features, each of which is zero at rest and about 1 in the largest move. The
+/// errors come last.
+std::vector<std::string> TrackerFeatureNames(const TypicalMove& move, const Ports& ports);
+
+/// Beside another law, a tracker gives only its other blocks.
+enum class TrackerGuide { kOwn, kAnother };
+
 /// Adds the estimator, the features and the guide, and with `request.features` an actor's too.
 /// Any of its parameters, and an estimator's M, that `controller` already has are kept.
 Tunables AddTracker(const v1::Tracker& request, const TypicalMove& move, const Plant& plant,
-                    v1::Controller& controller);
-
-/// Gives a controller that has a tracker the move block, an observation and an action for each
-/// input. Returns how many observations, at the end, are context and so not zero at rest.
-int AddTrackerActor(const v1::Tracker& request, const TypicalMove& move, const Ports& ports,
-                    v1::Controller& controller, Tunables& tunables);
+                    v1::Controller& controller, TrackerGuide guide = TrackerGuide::kOwn);
 
 }  // namespace rigloop

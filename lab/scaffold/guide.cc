@@ -26,28 +26,49 @@ std::string TunedTables(const v1::Controller& tuned) {
   return text + "]\n\n";
 }
 
-TemplateValues GuideValues(const v1::Tracker& tracker, const Ports& ports, const Vector& reach) {
-  std::string actions;
-  for (int i = 0; i < ports.input_count(); ++i) {
-    actions +=
-        fmt::format("{} = \"{:.3g}*tracker_scale*unsettled\"\n", ports.inputs[i].name, reach[i]);
-  }
-  const std::vector<std::string> errors = ReferenceNames(ports, "tracker_error");
+TemplateValues GuideValues(const v1::Tracker& tracker, const Vector& reach) {
   return {{"CENTRE", fmt::format("[{}]", fmt::join(tracker.centre(), ", "))},
           {"STEPS", fmt::format("[{}]", fmt::join(tracker.step(), ", "))},
           {"SETTLE", fmt::format("{}", tracker.settle())},
-          {"PER_STEP", tracker.per_step() ? "true" : "false"},
-          {"ERRORS", fmt::format("(abs({}))/abs(tracker_scale)", fmt::join(errors, ") + abs("))},
-          {"ACTIONS", actions},
+          {"REACH", fmt::format("[{:.3g}]", fmt::join(reach, ", "))},
           {"TUNED", ""}};
 }
 
 }  // namespace
 
 TemplateValues BestGuide(const TuningProblem& problem) {
-  TemplateValues values =
-      GuideValues(problem.tracker, problem.plant.ports, kReachBesideBest * problem.move.input_size);
+  TemplateValues values = GuideValues(problem.tracker, kReachBesideBest * problem.move.input_size);
   values["TUNED"] = TunedTables(TuneLinear(problem, {.steps = kLinearSteps, .seed = 1}));
+  return values;
+}
+
+TemplateValues BestPid(const TuningProblem& problem, v1::Task& task) {
+  const Ports& ports = problem.plant.ports;
+  const v1::Controller tuned =
+      TunePids(problem, problem.given.model(), {.steps = kLinearSteps, .seed = 1});
+  const auto value = [&](const char* name) {
+    return std::ranges::find(tuned.parameters(), name, &v1::Parameter::name)->value();
+  };
+  const auto moved =
+      static_cast<int>(std::ranges::find(tuned.guide(), "pid_command") - tuned.guide().begin());
+  const Channel& input = ports.inputs[moved];
+  const bool reverse =
+      std::ranges::find(tuned.signals(), "pid_error", &v1::Signal::name)->value().starts_with('-');
+  for (const std::string& feature : TrackerFeatureNames(problem.move, ports))
+    task.add_critic_observation("3*" + feature);
+  task.add_critic_observation(fmt::format("tracker_target/{}", problem.move.steps[0]));
+  task.add_critic_observation(
+      fmt::format("{:.6g}*pid_integral", value("ki") / problem.move.input_size[moved]));
+
+  TemplateValues values = GuideValues(problem.tracker, {});
+  values["GAINS"] = fmt::format("kp = {}, ki = {}, kd = {}", value("kp"), value("ki"), value("kd"));
+  values["SHAPING"] =
+      fmt::format("weight = {}, reference_lag = {}, derivative_lag = {}", value("pid_weight"),
+                  value("pid_reference_lag"), value("pid_derivative_lag"));
+  values["REVERSE"] = reverse ? "true" : "false";
+  values["INPUT"] = fmt::format("\"{}\"", input.name);
+  // The command must be able to pass the input's limits, since that is what holds the integral.
+  values["REACH"] = fmt::format("{:.6g}", 3 * problem.move.input_room[moved]);
   return values;
 }
 
@@ -61,9 +82,9 @@ TemplateValues SettlingGuide(const v1::Model& model, const Plant& plant, const L
     tracker.add_step(scales.step);
     tracker.set_settle(scales.settle_s);
     TypicalMoveFor(tracker, plant);  // So that a plant that it does not suit is refused now.
-    return GuideValues(tracker, ports, reach);
+    return GuideValues(tracker, reach);
   }
-  TemplateValues values = GuideValues(problem->tracker, ports, reach);
+  TemplateValues values = GuideValues(problem->tracker, reach);
   Search search(*problem, StartingTrackers(*problem).front(),
                 {.steps = kMostSettlingSteps, .seed = 1});
   while (search.best().miss > 1 && !search.finished()) search.Advance();

@@ -4,11 +4,14 @@
 #include "lab/design/loop_scales.h"
 #include "lab/tuning/problem.h"
 
-/// The tracker that a new experiment's network adds to, as values for the template `guided.toml`.
+/// The classical controller that a new experiment starts from, as values for its template.
 namespace rigloop {
 
 /// The best linear controller for a specification.
 TemplateValues BestGuide(const TuningProblem& problem);
+
+/// The best PID for one, as values for `specified_pid.toml`. It gives `task` what the critics see.
+TemplateValues BestPid(const TuningProblem& problem, v1::Task& task);
 
 /// For a model with no specification: the plain tracker for the move of `scales`. If that does not
 /// settle with sound margins over all the model's ranges, it is tuned until it does, and if it

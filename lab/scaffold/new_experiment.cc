@@ -123,9 +123,10 @@ std::string ChangedChannels(const v1::Model& given, const v1::Model& placed) {
   return "\n# The offsets are where the plant rests.\n" + text.substr(text.find("[["));
 }
 
-/// `model` is `given` at its operating point. `spec` is the text of a [spec], or empty.
-std::string FromScales(const v1::Model& given, v1::Model model, const NewExperimentRequest& request,
-                       const Method& method, std::optional<double> step, const std::string& spec) {
+/// `model` is `given` at its operating point. The method's own tables are the value METHOD.
+TemplateValues ValuesFromScales(const v1::Model& given, v1::Model model,
+                                const NewExperimentRequest& request, const Method& method,
+                                std::optional<double> step) {
   const std::string family = method.family;
   const std::string channels = ChangedChannels(given, model);
   SourceMap ignored;
@@ -170,27 +171,39 @@ std::string FromScales(const v1::Model& given, v1::Model model, const NewExperim
   }
   values["CRITIC"] = family == "pid" ? FillSection("pid_critic.toml", values) : "";
   values["NETWORK_LEARNER"] = FillSection("network_learner.toml", values);
-  values["METHOD"] = spec + FillSection(family + ".toml", values);
-  return FillSection("experiment.toml", values);
+  values["METHOD"] = FillSection(family + ".toml", values);
+  return values;
 }
 
-std::string FromSpecification(const v1::Model& model, const v1::Specification& lines,
-                              const TuningProblem& problem, const NewExperimentRequest& request,
-                              const Method& method) {
+/// The method's own tables. It may add to `task`.
+std::string SpecifiedMethod(const TuningProblem& problem, const NewExperimentRequest& request,
+                            const Method& method, v1::Task& task) {
   constexpr int kDecisionsPerRise = 15;
-  v1::Experiment experiment = SpecifiedExperiment(model, lines, problem.spec);
-  experiment.set_name(request.name);
-  experiment.mutable_model()->Clear();
-  experiment.mutable_model()->set_base(request.model_source);
   const std::string family = method.family;
-  TemplateValues values = family == "guided" ? BestGuide(problem) : TemplateValues();
+  const v1::Model& model = problem.given.model();
+  if (family == "gradient") return FillSection("gradient.toml", {});
+  if (family != "guided") OnlyTracked(problem.plant.ports, request.method);
+  if (family == "hinf" || family == "ensemble") {
+    return ValuesFromScales(model, model, request, method,
+                            problem.spec.moves[0].step.high)["METHOD"];
+  }
+  TemplateValues values = family == "pid" ? BestPid(problem, task) : BestGuide(problem);
   const int period_ticks = std::max(problem.move.rise_ticks / kDecisionsPerRise, 1);
   values["PERIOD"] = fmt::format("{:.12g}", period_ticks * model.sample_time());
   values["ALGORITHM"] = method.algorithm;
   values["NETWORK_LEARNER"] = FillSection("network_learner.toml", values);
-  values["METHOD"] = FillSection(family + ".toml", values);
-  values["EXPERIMENT"] = ToToml(experiment);
-  return FillSection("specified.toml", values);
+  return FillSection(family == "pid" ? "specified_pid.toml" : "guided.toml", values);
+}
+
+std::string FromSpecification(const TuningProblem& problem, const NewExperimentRequest& request,
+                              const Method& method) {
+  v1::Experiment experiment =
+      SpecifiedExperiment(problem.given.model(), problem.given.spec(), problem.spec);
+  experiment.set_name(request.name);
+  experiment.mutable_model()->Clear();
+  experiment.mutable_model()->set_base(request.model_source);
+  const std::string tables = SpecifiedMethod(problem, request, method, *experiment.mutable_task());
+  return FillSection("specified.toml", {{"EXPERIMENT", ToToml(experiment)}, {"METHOD", tables}});
 }
 
 }  // namespace
@@ -211,22 +224,14 @@ std::string NewExperiment(const v1::Model& model, const NewExperimentRequest& re
   const std::string family = method->family;
   if (!request.spec) {
     if (family == "gradient") Refuse("--method", "gradient tunes to a specification; give --spec");
-    return FromScales(model, AboutOperatingPoint(model), request, *method, request.step, "");
+    return FillSection("experiment.toml", ValuesFromScales(model, AboutOperatingPoint(model),
+                                                           request, *method, request.step));
   }
   v1::Specification lines;
   const SourceMap sources = LoadSettings(*request.spec, {}, lines);
   const v1::Model placed = sources.Check([&] { return ModelFor(model, lines); });
   const TuningProblem problem = sources.Check([&] { return TuningProblem(placed, lines, 1); });
-  if (family == "gradient" || family == "guided") {
-    return FromSpecification(placed, lines, problem, request, *method);
-  }
-  OnlyTracked(problem.plant.ports, request.method);
-  v1::Experiment only_spec;
-  *only_spec.mutable_spec() = lines;
-  // The task's moves start within half a step of the centre.
-  const auto& [range, step] = problem.spec.moves[0];
-  return FromScales(placed, placed, request, *method,
-                    std::min(step.high, (range.high - range.low) / 3), ToToml(only_spec) + "\n");
+  return FromSpecification(problem, request, *method);
 }
 
 }  // namespace rigloop

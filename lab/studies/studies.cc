@@ -14,10 +14,10 @@ Study LinkStudy() {
       {"The guide is an LQR fitted to the response that the paper prints, which gives no "
        "weights. NLopt's DIRECT and Nelder-Mead stand in for the genetic algorithm of the "
        "paper's GA-LQR rival."},
-      {{"guided", "link-td3"},
+      {{"guided", "link-td3-paper"},
        {"unguided", "link-td3-unguided", {}, true},
        {"physical model",
-        "link-td3",
+        "link-td3-paper",
         {"model.base=flexible-link-physical", "model.effects.theta.quantisation=0.087890625deg",
          "baselines.best linear=false"},
         true}},
