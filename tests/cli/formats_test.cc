@@ -23,6 +23,20 @@ TEST(VersionOne, ItsCheckpointResumesToItsPolicy) {
             run["trials"]["step"]["learned"]["return"]);
 }
 
+TEST(VersionOne, AnExperimentThatBuildsOnTheLinkKeepsItsLqrAndSignals) {
+  const TempFolder folder;
+  const auto controller = [&](const std::string& version) {
+    const std::string file = folder.Write("own.toml", version + "\nbase = 'link-td3'");
+    return Rigloop({"resolve", file}).Json()["controller"];
+  };
+  const auto stored = nlohmann::json::parse(ReadFile(Stored("policy.json")))["controller"];
+  for (const char* version : {"version = 1", ""}) {
+    EXPECT_EQ(controller(version)["observation"], stored["observation"]) << version;
+    EXPECT_EQ(controller(version)["guide"], stored["guide"]) << version;
+  }
+  EXPECT_NE(controller("version = 2")["guide"], stored["guide"]);
+}
+
 TEST(VersionOne, ItsModelRigAndRecordingOpen) {
   EXPECT_NEAR(Rigloop({"design", "lqr", Stored("model.toml"), "--json"}).Json()["K"][0][0],
               0.876690562716, 1e-8);

@@ -19,7 +19,7 @@ class TrainingOrigin : public ::testing::Test {
 
 TEST_F(TrainingOrigin, AnActorThatLearnedOnOtherObservationsIsRefusedByName) {
   Train("link-td3-physical", "physical").Json();
-  EXPECT_TRUE(Fails(Train("link-td3", "other", {"--from", folder_ / "physical"}), 2,
+  EXPECT_TRUE(Fails(Train("link-td3-paper", "other", {"--from", folder_ / "physical"}), 2,
                     "learned with '100*x2/scale' as observation 3"));
   Train("link-td3-physical", "same", {"--from", folder_ / "physical"}).Json();
 }

@@ -37,12 +37,6 @@ TEST_F(Training, TheLinkPolicyMeetsItsTargetsAndIsAController) {
   EXPECT_LE(step.at("settling_s").get<double>(), 1.4);
   EXPECT_LE(step.at("tip_peak").get<double>(), 0.00815);
   EXPECT_LE(step.at("error_pct").get<double>(), 0.1);
-  // The rivals, against an independent simulation in NumPy.
-  EXPECT_NEAR(step["comparison"]["guide"]["tip_peak"], 0.03993, 1e-4);
-  EXPECT_NEAR(step["comparison"]["guide"]["error_pct"], 6.25, 0.2);
-  EXPECT_NEAR(step["comparison"]["shaped LQI"]["settling_s"], 1.584, 0.005);
-  EXPECT_NEAR(step["comparison"]["shaped LQI"]["tip_peak"], 0.00786, 1e-4);
-
   const auto& linear = step["comparison"].at("best linear");
   EXPECT_LE(linear.at("settling_s").get<double>(), 1.35);
   EXPECT_LE(linear.at("tip_peak").get<double>(), 0.00815);
@@ -60,8 +54,28 @@ TEST_F(Training, TheLinkPolicyMeetsItsTargetsAndIsAController) {
     EXPECT_LT(run["trials"][trial]["learned"].at("rms_error").get<double>(),
               run["trials"][trial]["guide"].at("rms_error").get<double>());
   }
-  EXPECT_THAT(File("run/report.html"), AllOf(HasSubstr("7.838"), HasSubstr("shaped LQI"),
-                                             HasSubstr("Q0"), Not(HasSubstr("src=\"http"))));
+  EXPECT_THAT(File("run/report.html"),
+              AllOf(HasSubstr("7.838"), HasSubstr("best linear"), Not(HasSubstr("src=\"http"))));
+
+  // At rest, the voltage is still.
+  Evaluate({"--step", "30deg", "--alone", "--trace", folder_ / "trace.csv"});
+  const DataTable trace = ReadDataTable(folder_ / "trace.csv");
+  const std::span volts(trace.columns[trace.Find("voltage").value()].values);
+  const auto [lowest, highest] = std::ranges::minmax(volts.last(volts.size() / 2));
+  EXPECT_LT(highest - lowest, 0.02);
+}
+
+// The figures are from an independent simulation in NumPy.
+TEST_F(Training, ThePapersLinkIsShownBesideItsLqrAndAShapedOne) {
+  Rigloop({"train", "link-td3-paper", "--out", folder_ / "run", "--set", "learner.decisions=400",
+           "--json"})
+      .Json();
+  const auto rivals = Evaluate({"--step", "30deg"})["comparison"];
+  EXPECT_NEAR(rivals["guide"]["tip_peak"], 0.03993, 1e-4);
+  EXPECT_NEAR(rivals["guide"]["error_pct"], 6.25, 0.2);
+  EXPECT_NEAR(rivals["shaped LQI"]["settling_s"], 1.584, 0.005);
+  EXPECT_NEAR(rivals["shaped LQI"]["tip_peak"], 0.00786, 1e-4);
+  EXPECT_THAT(File("run/report.html"), AllOf(HasSubstr("shaped LQI"), HasSubstr("Q0")));
 }
 
 TEST_F(Training, APolicyThatIsUnstableWithinItsModelsRangesIsCalledSoFirst) {

@@ -161,6 +161,18 @@ TEST_F(PluginTest, BehavesAsTheSameEquationsWrittenAsExpressions) {
   EXPECT_NEAR(return_of(Model("tanks")) / expected, 1, 1e-6);
 }
 
+TEST_F(PluginTest, TrainsToASpecificationAsWellAsTheSameEquationsDo) {
+  const std::string spec =
+      folder_.Write("spec.toml", "range.level = [0.2, 0.3]\nsettle = 40\nload.inflow = 5e-5");
+  const auto settling_of = [&](const std::string& model) {
+    return Installed({"train", model, "--spec", spec, "--out", folder_ / "run", "--overwrite",
+                      "--set", "learner.gradient={linear_steps=200, steps=200}", "--json"})
+        .Json()["verdict"]["mean_settling_s"]
+        .get<double>();
+  };
+  EXPECT_NEAR(settling_of(Model("tanks")) / settling_of("water-tanks"), 1, 0.1);
+}
+
 TEST_F(PluginTest, AClientCannotMakeTheServerLoadOne) {
   const TempFolder empty;
   const ServerProcess server({}, {{"RIGLOOP_PLUGINS", empty / ""}});

@@ -105,6 +105,22 @@ TEST_F(SpecifiedTest, ANetworkThatHarmsItsGuideGetsNoAuthority) {
   EXPECT_EQ(Rigloop({"verify", folder_ / "run", "--json"}).Json()["passed"], true);
 }
 
+TEST_F(SpecifiedTest, Td3MeetsTheSpecificationAndSettlesSoonerThanItsGuide) {
+  const auto linear =
+      Rigloop({"design", "linear", "levitation", "--spec", "levitation-spec", "--json"}).Json();
+  EXPECT_LT(Train("run", "levitation", {"--method", "td3"}).Json()["verdict"]["mean_settling_s"],
+            0.95 * linear["verdict"]["mean_settling_s"].get<double>());
+  ExpectExports(folder_ / "run");
+}
+
+TEST_F(SpecifiedTest, APidActorIsNoWorseThanTheBestPid) {
+  const auto best =
+      Rigloop({"design", "pid", "reactor", "--spec", "reactor-spec", "--json"}).Json()["verdict"];
+  const auto learned =
+      Train("run", "reactor", {"--method", "pid-td3", "--set", "learner.decisions=8000"}).Json();
+  EXPECT_LE(learned["verdict"]["mean_settling_s"], 1.01 * best["mean_settling_s"].get<double>());
+}
+
 TEST_F(SpecifiedTest, TheGuideOfANewExperimentSettlesWithNoOffsetsGiven) {
   const std::string backlash = std::string(RIGLOOP_SOURCE_DIR) + "/tests/tuning/backlash.toml";
   for (const std::string model :
