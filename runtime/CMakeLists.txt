@@ -2,5 +2,6 @@ rigloop_library(runtime
   PUBLIC rigloop::core
   PRIVATE PkgConfig::muparser)
 # Without contraction, a stored controller gives the same bits on every processor.
-set_source_files_properties(flat/run.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+set_source_files_properties(flat/run.cc saturating_network.cc
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   COMPILE_OPTIONS "-O3;-fopenmp-simd;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")

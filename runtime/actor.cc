@@ -1,10 +1,12 @@
 #include "runtime/actor.h"
 
-#include <Eigen/Core>
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "core/error.h"
 #include "core/limits.h"
+#include "runtime/saturating_network.h"
 
 namespace rigloop {
 namespace {
@@ -42,33 +44,24 @@ class PidActor final : public Actor {
 /// In double precision, since the difference of two close values is what a verifier differentiates.
 class CentredActor final : public Actor {
  public:
-  static constexpr int kWidest = 256;
-
   CentredActor(DenseShape shape, const std::vector<float>& parameters, int context)
-      : shape_(std::move(shape)), parameters_(parameters.begin(), parameters.end()), context_(context) {}
+      : shape_(std::move(shape)),
+        parameters_(parameters.begin(), parameters.end()),
+        context_(context) {}
 
   void Decide(std::span<const double> observation, std::span<double> /*memory*/,
               std::span<double> decision) const override {
-    Activation seen = Eigen::Map<const Eigen::VectorXd>(observation.data(), shape_.inputs());
-    const Activation here = Evaluate(seen);
-    seen.head(shape_.inputs() - context_).setZero();
-    Eigen::Map<Eigen::VectorXd>(decision.data(), shape_.outputs()) = here - Evaluate(seen);
+    Activation here, rest;  // NOLINT(*-member-init): written before read.
+    std::ranges::copy(observation, here.begin());
+    std::ranges::copy(observation, rest.begin());
+    std::fill_n(rest.begin(), shape_.inputs() - context_, 0.0);
+    EvaluateSaturating(shape_, parameters_.data(), here.data());
+    EvaluateSaturating(shape_, parameters_.data(), rest.data());
+    for (int i = 0; i < shape_.outputs(); ++i) decision[i] = here[i] - rest[i];
   }
 
  private:
-  using Activation = Eigen::Matrix<double, Eigen::Dynamic, 1, 0, kWidest, 1>;
-
-  Activation Evaluate(Activation x) const {
-    for (int layer = 0;; ++layer) {
-      const int inputs = shape_.widths[layer];
-      const Eigen::Map<const Eigen::MatrixXd> block(&parameters_[shape_.OffsetOf(layer)],
-                                                    shape_.widths[layer + 1], inputs + 1);
-      Activation y = block.col(inputs);
-      y.noalias() += block.leftCols(inputs) * x;
-      if (layer + 1 == shape_.layers()) return y;
-      x = y.array() / (1 + y.array().square()).sqrt();
-    }
-  }
+  using Activation = std::array<double, kWidestSaturating>;
 
   DenseShape shape_;
   std::vector<double> parameters_;
@@ -85,8 +78,8 @@ void RequireNetworkFits(const ActorPorts& ports, const DenseShape& shape, size_t
            shape.inputs(), shape.outputs(), ports.observations, ports.actions);
   }
   if (parameters != shape.parameter_count()) {
-    Refuse("parameters", "holds {} numbers, but a network of these widths has {}",
-           parameters, shape.parameter_count());
+    Refuse("parameters", "holds {} numbers, but a network of these widths has {}", parameters,
+           shape.parameter_count());
   }
 }
 
@@ -109,8 +102,8 @@ std::unique_ptr<Actor> MakeDenseActor(const ActorPorts& ports, DenseShape shape,
 std::unique_ptr<Actor> MakeCentredActor(const ActorPorts& ports, DenseShape shape,
                                         const std::vector<float>& parameters, int context) {
   RequireNetworkFits(ports, shape, parameters.size());
-  if (std::ranges::max(shape.widths) > CentredActor::kWidest) {
-    Refuse("widths", "is past the limit of {}", CentredActor::kWidest);
+  if (std::ranges::max(shape.widths) > kWidestSaturating) {
+    Refuse("widths", "is past the limit of {}", kWidestSaturating);
   }
   if (context > shape.inputs()) {
     Refuse("context", "is {}, but there are only {} observations", context, shape.inputs());

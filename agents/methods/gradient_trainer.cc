@@ -64,7 +64,7 @@ class GradientTrainer final : public Trainer {
       Save(hooks);
       since_saving = {};
     }
-    if (finished()) verified_ = VerifiedBestOf(*searches_.back(), &progress_.acting());
+    if (finished()) Verify();
     Save(hooks);
     return finished() ? Outcome::kFinished : Outcome::kInterrupted;
   }
@@ -78,7 +78,8 @@ class GradientTrainer final : public Trainer {
 
   std::optional<TunedGuides> tuned_guides() const override {
     TunedGuides guides{.with_actor = TrackerRequestWith(problem_, Best().controller),
-                       .alone = TrackerRequestWith(problem_, BestLinear().BestController())};
+                       .alone = TrackerRequestWith(
+                           problem_, repaired_linear_.value_or(BestLinear().BestController()))};
     guides.with_actor.mutable_tracker()->set_features(true);
     return guides;
   }
@@ -95,6 +96,12 @@ class GradientTrainer final : public Trainer {
     if (!has_network()) return {BestLinear().BestController(), initial_actor_};
     const std::span<const float> actor = searches_.back()->best_actor();
     return {searches_.back()->BestController(), {actor.begin(), actor.end()}};
+  }
+
+  void Verify() {
+    verified_ = VerifiedBestOf(*searches_.back(), &progress_.acting());
+    // The linear controller may then be kept in its place, so it too must meet what it can.
+    if (!verified_->passed) repaired_linear_ = VerifiedBestOf(BestLinear(), nullptr).controller;
   }
 
   /// Adds a search, and fills its arrays from the front of `resumed` if anything is left there.
@@ -120,7 +127,9 @@ class GradientTrainer final : public Trainer {
     Begin({std::move(controller), std::move(tunables)},
           {.steps = settings_.steps(),
            .make_actor = [this] { return MakeCentredNetwork(shape_, context_); },
-           .actor_parameters = initial_actor_},
+           .actor_parameters = initial_actor_,
+           .output_parameters =
+               static_cast<int>(shape_.parameter_count() - shape_.OffsetOf(shape_.layers() - 1))},
           resumed);
   }
 
@@ -164,6 +173,7 @@ class GradientTrainer final : public Trainer {
   int threads_ = 1;
   std::vector<std::unique_ptr<Search>> searches_;
   std::optional<TunedResult> verified_;
+  std::optional<v1::Controller> repaired_linear_;
   v1::Checkpoint progress_;
   double learning_seconds_ = 0;
 };

@@ -21,22 +21,24 @@ constexpr std::array kBenchmarkPlants{"link",  "two-masses",    "servo",      "l
 
 /// One kind of controller on one plant, over the seeds.
 struct BenchmarkEntry {
-  void Add(const v1::Policy& policy, const Stopwatch& since_start,
+  void Add(const KeptPolicy& kept, const Stopwatch& since_start,
            const std::filesystem::path& path) {
-    const Verdict verdict = Verify(policy);
     seconds.emplace_back(since_start.seconds());
-    passed += verdict.passed() ? 1 : 0;
-    settling_s.push_back(verdict.mean_settling_s);
-    WritePolicy(path, policy);
+    passed += kept.verdict.passed() ? 1 : 0;
+    settling_s.push_back(kept.verdict.mean_settling_s);
+    WritePolicy(path, kept.policy);
   }
 
   double Settling() const { return Spread(settling_s, false).median.value_or(INFINITY); }
   double Seconds() const { return Spread(seconds, false).median.value_or(0); }
 
   Json ToJson() const {
+    std::vector<double> each(settling_s.size());
+    std::ranges::transform(settling_s, each.begin(),
+                           [](auto time) { return time.value_or(INFINITY); });
     return {{"passed", passed},
             {"settling_s", Settling()},
-            {"worst_seed_settling_s", Spread(settling_s, false).worst.value_or(INFINITY)},
+            {"each_settling_s", each},
             {"seconds", Seconds()}};
   }
 
@@ -44,19 +46,20 @@ struct BenchmarkEntry {
   std::vector<std::optional<double>> settling_s, seconds;
 };
 
-v1::Policy BestLinearPolicy(v1::Experiment settings) {
+KeptPolicy BestLinearPolicy(v1::Experiment settings) {
   const auto seed = static_cast<uint64_t>(settings.seed());
   settings.clear_learner();
   *settings.mutable_controller() =
       TuneLinear(TuningProblem(settings.model(), settings.spec(), seed),
                  {.steps = kLinearSteps, .seed = seed});
-  return MakePolicy(PrepareExperiment(std::move(settings)), nullptr);
+  const v1::Policy policy = MakePolicy(PrepareExperiment(std::move(settings)), nullptr);
+  return {policy, Verify(policy)};
 }
 
-v1::Policy TrainedPolicy(const Experiment& experiment, const PlantAccess& plants) {
+KeptPolicy TrainedPolicy(const Experiment& experiment, const PlantAccess& plants) {
   const auto trainer = MakeTrainer(experiment.settings, experiment.layout);
   trainer->Run(*OpenForTraining(plants, experiment, [] { return 0.0; }), {.threads = 2});
-  return PolicyFrom(*trainer, experiment);
+  return BestPolicyOf(*trainer, experiment, plants);
 }
 
 }  // namespace
@@ -102,11 +105,10 @@ Json RunBenchmarkStudy(const PlantAccess& plants, int seeds,
 
   Page page("From a specification to a controller");
   page.Paragraph(
-      "Each plant gets `design linear` and `train` with its own specification and no setting. A "
-      "seed "
-      "passes if `verify` finds that every line holds. The settling time is the verifier's mean "
-      "over "
-      "its even draws, and each figure is the median over the seeds. Times include verification.");
+      "Each plant gets `design linear` and `train` with its own specification and no setting. "
+      "A seed passes if `verify` finds that every line holds. The settling time is the "
+      "verifier's mean over its even draws, and each figure is the median over the seeds. Times "
+      "include verification.");
   page.Add(table);
   page.Paragraph(fmt::format(
       "The network's settling time over the linear one's has a geometric mean of {:.2f}.",

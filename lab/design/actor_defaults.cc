@@ -153,7 +153,7 @@ void FillGradientDefaults(v1::Experiment& settings) {
   v1::GradientLearner& learner = *settings.mutable_learner()->mutable_gradient();
   if (!learner.has_linear_steps()) learner.set_linear_steps(400);
   if (!learner.has_steps()) learner.set_steps(1200);
-  if (learner.hidden().empty()) learner.mutable_hidden()->Resize(2, 32);
+  if (learner.hidden().empty()) learner.mutable_hidden()->Resize(2, 24);
   if (learner.hidden_size() > limits::kHiddenLayers) {
     Refuse("learner.gradient.hidden", "has {} layers; the limit is {}", learner.hidden_size(),
            limits::kHiddenLayers);

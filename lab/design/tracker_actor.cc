@@ -100,8 +100,9 @@ int AddTrackerActor(const v1::Tracker& request, const TypicalMove& move, const P
   }
   ObserveFeatures(move, ports, controller);
   const int features = controller.observation_size();
+  // An encoder's counts and a sensor's noise matter more in a small move.
+  if (fades || request.per_step()) controller.add_observation("2*min(abs(tracker_scale), 1)");
   if (fades) {
-    controller.add_observation("2*min(abs(tracker_scale), 1)");
     controller.add_observation("tracker_awake");
     for (int j = 0; j < ports.reference_count(); ++j) {
       controller.add_observation(TargetOverStep(move, ports, j) + "*sign(tracker_scale)");

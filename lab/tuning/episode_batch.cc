@@ -42,7 +42,9 @@ LaneMachine::Inputs EpisodeBatch::InputsAt(int tick, const Lanes* seeds) const {
 }
 
 EpisodeBatch::Figures EpisodeBatch::Play(std::span<const Scenario* const> scenarios,
-                                         const Vector& values, double strictness, Random& random) {
+                                         const Vector& values, double strictness, Random& random,
+                                         int most_ticks) {
+  ticks_ = std::min(most_ticks, program_.ticks);
   values_.resize(values.size());
   std::ranges::transform(values, values_.begin(), Lanes::All);
   program_.loop.FillDrawn(scenarios, drawn_);
@@ -50,7 +52,7 @@ EpisodeBatch::Figures EpisodeBatch::Play(std::span<const Scenario* const> scenar
   first_noise_ = random.Below(kNoiseOffsets);
 
   start_.Run(InputsAt(0, nullptr), history_.data());
-  for (int tick = 0; tick < program_.ticks; ++tick) {
+  for (int tick = 0; tick < ticks_; ++tick) {
     forward_.Run(InputsAt(tick, nullptr), &history_[Row(tick + 1)]);
     for (const auto& [source, tap, ticks] : program_.loop.delays) {
       history_[Row(tick + 1) + tap] = StateAt(std::max(tick + 2 - ticks, 0), source);
@@ -58,7 +60,7 @@ EpisodeBatch::Figures EpisodeBatch::Play(std::span<const Scenario* const> scenar
   }
   Figures figures{};
   const std::array given{CountUnsettled(figures.settling_ticks), Lanes::All(strictness)};
-  score_.Run(InputsAt(program_.ticks, given.data()), scores_.data());
+  score_.Run(InputsAt(ticks_, given.data()), scores_.data());
   figures.cost = scores_[EpisodeProgram::kCost];
   figures.miss = scores_[EpisodeProgram::kMiss];
   for (int lane = 0; lane < kLanes; ++lane) {
@@ -75,7 +77,7 @@ Lanes EpisodeBatch::CountUnsettled(Lanes& settling_ticks) {
   std::ranges::fill(by_error_, Lanes{});
   Lanes unsettled{}, worst{}, slope{}, part{};
   std::array<int, kLanes> worst_row{};
-  for (int row = program_.load_tick; row > program_.move_tick; --row) {
+  for (int row = std::min(program_.load_tick, ticks_); row > program_.move_tick; --row) {
     const Lanes& error = StateAt(row, program_.error_state);
     for (int lane = 0; lane < kLanes; ++lane) {
       if (error[lane] > worst[lane]) {
@@ -102,7 +104,7 @@ Vector EpisodeBatch::Differentiate() {
   std::copy_n(&scores_[EpisodeProgram::kScores], states, after.begin());
 
   // The rest before the move only finds the state that the move starts from.
-  for (int row = program_.ticks; row > program_.move_tick; --row) {
+  for (int row = ticks_; row > program_.move_tick; --row) {
     ArrayOf(after[program_.error_state]) +=
         ArrayOf(scores_[EpisodeProgram::kByUnsettled]) * ArrayOf(by_error_[row]);
     for (size_t i = 0; i < delays.size(); ++i) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <climits>
+
 #include "lab/tuning/episode_program.h"
 #include "lab/tuning/traced_plant.h"
 
@@ -19,9 +21,10 @@ class EpisodeBatch {
   /// The arguments must outlive the batch. `actor` may be null.
   EpisodeBatch(const TuningProblem& problem, const EpisodeProgram& program, TunedActor* actor);
 
-  /// `values` are those of the TunedController. `random` picks the noise.
+  /// `values` are those of the TunedController. `random` picks the noise. An episode that is cut
+  /// short at `most_ticks` owes nothing for the rest.
   Figures Play(std::span<const Scenario* const> scenarios, const Vector& values, double strictness,
-               Random& random);
+               Random& random, int most_ticks = INT_MAX);
   /// Of the latest Play: the gradient of the mean cost by the values. The actor adds up its own.
   Vector Differentiate();
 
@@ -39,6 +42,7 @@ class EpisodeBatch {
   LaneMachine start_, forward_, backward_, score_;
   std::vector<Lanes> noise_;
   size_t first_noise_ = 0;
+  int ticks_ = 0;  // Of the latest Play.
   std::vector<Lanes> values_, drawn_, history_, scores_;
   std::vector<Lanes> by_error_;  // The gradient of the unsettled share by each row's error.
 };

@@ -16,8 +16,10 @@ constexpr int kPlantDelaySections = 28;
 /// A peak is flat, but a crossing behind dead time needs a finer grid.
 constexpr int kAngles = 80;
 constexpr int kCrossingAngles = 400;
-/// A line is penalised from this share of its bound on.
+/// A line is penalised from this share of its bound on. A network's margins differ more from case
+/// to case, so it leaves more room for those that were not drawn.
 constexpr double kSafeShare = 0.95;
+constexpr double kSafeShareWithActor = 0.9;
 /// A line counts as met up to this share, which leaves room for the cases that were not drawn.
 constexpr double kSpareMargin = 0.98;
 constexpr size_t kMostViolations = kLanes / 4;
@@ -183,12 +185,13 @@ double MarginPenalty::Miss(int scenario, const Vector& values) {
 double MarginPenalty::JudgeInput(int input, const Eigen::ArrayXd& angles,
                                  const Eigen::ArrayXcd& sensitivity) {
   const Specification& spec = problem_.spec;
+  const double safe_share = actor_ != nullptr ? kSafeShareWithActor : kSafeShare;
   double worst = 0;
   const auto judge = [&](double miss, double angle, Complex factor) {
     worst = std::max(worst, miss / kSpareMargin);
-    if (!(miss > kSafeShare) || violations_.size() == kMostViolations) return;
+    if (!(miss > safe_share) || violations_.size() == kMostViolations) return;
     violations_.push_back({std::polar(1.0, angle), factor, input});
-    penalty_ += std::log(miss / kSafeShare);
+    penalty_ += std::log(miss / safe_share);
   };
   Eigen::Index peak = 0;
   const double highest = std::sqrt(sensitivity.abs2().maxCoeff(&peak));

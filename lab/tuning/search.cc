@@ -20,17 +20,22 @@ constexpr double kQuickLoopStates = 30;
 /// The settings of Adam.
 constexpr double kWeightRate = 0.06;
 constexpr double kActorRate = 0.004;
+constexpr float kOutputRateShare = 0.3F;
+/// Small weights keep a network smooth, so that it does as well between the cases as in them.
+constexpr double kActorDecay = 0.25;
 constexpr double kWeightRateBesideActor = 0.03;
 constexpr float kBeta1 = 0.9F;
 constexpr float kBeta2 = 0.99F;
 /// The margins' weight beside the episodes' cost, at first and as the search goes on.
 constexpr double kLeastMarginWeight = 0.3;
+constexpr double kLeastMarginWeightWithActor = 1;
 constexpr double kMarginWeight = 1.5;
 constexpr float kPressureStep = 1.25F;
+constexpr float kMostPressure = 20;
 /// A review that misses by this many times more than the one before it is undone.
 constexpr float kCliff = 5;
 /// A search that refines takes steps of this share of the size.
-constexpr float kRefiningRate = 0.25F;
+constexpr float kRefiningRate = 0.1F;
 /// The plant's slopes are taken again when its states' travel has changed by this factor.
 constexpr float kWidthsChange = 1.3F;
 
@@ -82,6 +87,11 @@ Search::Search(const TuningProblem& problem, TunedController controller, Setting
                      settings_.actor_parameters.end());
   first_moment_.resize(parameters_.size());
   second_moment_.resize(parameters_.size());
+  if (const Search* refined = settings_.refined) {
+    second_moment_ = refined->second_moment_;
+    episode_pressure_ = refined->episode_pressure_;
+    loop_pressure_ = refined->loop_pressure_;
+  }
   best_parameters_ = parameters_;
   for (int i = 0; i < kWorkers; ++i) {
     workers_.push_back(std::make_unique<Worker>(*this));
@@ -116,7 +126,7 @@ std::vector<std::span<float>> Search::Arrays() {
           {&steps_done_, 1}, {&best_.miss, 1},        {&best_.settling_s, 1},
           {&best_.cost, 1},  {&episode_pressure_, 1}, {&loop_pressure_, 1},
           widths_,           safe_parameters_,        {&safe_miss_, 1},
-          {&caution_, 1}};
+          {&caution_, 1},    {&brief_ticks_, 1}};
 }
 
 Search::Review Search::Advance() {
@@ -143,7 +153,7 @@ void Search::Differentiate(Worker& worker, Random random) const {
   const Vector weights = WeightsIn(parameters_);
   const Vector values = controller_.ValuesAt(weights);
   const double progress =
-      settings_.refining ? 1 : steps_done_ / static_cast<double>(settings_.steps);
+      settings_.refined != nullptr ? 1 : steps_done_ / static_cast<double>(settings_.steps);
   // The hardest, which come first, are drawn most.
   const auto any_of = [&](const std::vector<float>& hard) {
     return static_cast<int>(hard[static_cast<size_t>(std::pow(random.Uniform(), 2) * hard.size())]);
@@ -163,9 +173,9 @@ void Search::Differentiate(Worker& worker, Random random) const {
     worker.margins.Miss(
         hard ? any_of(hard_loops_) : static_cast<int>(random.Below(problem_.scenarios.size())),
         values);
-    add(worker.margins.Differentiate(
-        std::sqrt(margin_period_) *
-        (kLeastMarginWeight + kMarginWeight * progress * loop_pressure_)));
+    const double least = worker.actor ? kLeastMarginWeightWithActor : kLeastMarginWeight;
+    add(worker.margins.Differentiate(std::sqrt(margin_period_) *
+                                     (least + kMarginWeight * progress * loop_pressure_)));
   } else if (worker.actor != nullptr) {
     AsArray(worker.actor->gradient()).setZero();
   }
@@ -175,7 +185,10 @@ void Search::Differentiate(Worker& worker, Random random) const {
         &problem_.scenarios[lane < kHardLanes ? any_of(hard_episodes_)
                                               : random.Below(problem_.even_scenarios)];
   }
-  worker.episodes.Play(scenarios, values, progress * episode_pressure_, random);
+  // Most of what there is to learn lies in the move, so every other step stops after it.
+  const bool whole = steps_done() % 2 == 0;
+  worker.episodes.Play(scenarios, values, progress * episode_pressure_, random,
+                       whole ? episode_.ticks : static_cast<int>(brief_ticks_));
   add(worker.episodes.Differentiate());
   AsArray(worker.gradient).head(values.size()) =
       controller_.ByWeights(by_values, weights).cast<float>();
@@ -193,19 +206,23 @@ void Search::TakeStep() {
       gradient += AsArray(worker->gradient) / (kWorkers * std::max(norm, 1.0));
   }
   const double progress = steps_done_ / static_cast<double>(settings_.steps);
-  const double annealed = (settings_.refining ? kRefiningRate : 1) * caution_ *
+  const double annealed = (settings_.refined != nullptr ? kRefiningRate : 1) * caution_ *
                           (0.01 + 0.99 * (1 + std::cos(std::numbers::pi * progress)) / 2);
   ++steps_done_;
   FloatArray first = AsArray(first_moment_);
   FloatArray second = AsArray(second_moment_);
   first += (1 - kBeta1) * (gradient - first);
   second += (1 - kBeta2) * (gradient.square() - second);
-  const Eigen::ArrayXf step = annealed * first / (1 - std::pow(kBeta1, steps_done_)) /
-                              ((second / (1 - std::pow(kBeta2, steps_done_))).sqrt() + 1e-8F);
+  // The moments of a search that refines have no start to be corrected for.
+  const float age = settings_.refined != nullptr ? HUGE_VALF : steps_done_;
+  Eigen::ArrayXf step = annealed * first / (1 - std::pow(kBeta1, age)) /
+                        ((second / (1 - std::pow(kBeta2, age))).sqrt() + 1e-8F);
+  step.tail(settings_.output_parameters) *= kOutputRateShare;
   const int weights = controller_.weight_count();
   AsArray(parameters_).head(weights) -=
       (settings_.make_actor ? kWeightRateBesideActor : kWeightRate) * step.head(weights);
-  AsArray(parameters_).tail(step.size() - weights) -= kActorRate * step.tail(step.size() - weights);
+  FloatArray actor = AsArray(std::span(parameters_).subspan(weights));
+  actor -= kActorRate * (step.tail(actor.size()) + annealed * kActorDecay * actor);
 }
 
 // A tuned loop may move far faster than the guide did, and friction then counts for less.
@@ -238,7 +255,7 @@ Search::Review Search::ReviewAll() {
   std::vector<int> loops(hard_loops_.begin(), hard_loops_.end());
   const int fresh = (finished() ? 4 : 1) * kReviewedLoops / margin_period_;
   for (int i = 0; i < std::max(fresh, kHardLoops); ++i)
-    loops.push_back(static_cast<int>(random.Below(count)));
+    loops.push_back(static_cast<int>(random.Below(problem_.scenarios.size())));
   std::ranges::sort(loops);
   loops.erase(std::unique(loops.begin(), loops.end()), loops.end());
 
@@ -257,14 +274,17 @@ Search::Review Search::ReviewAll() {
       in_frequency[loops[i]] = worker.margins.Miss(loops[i], values);
     }
   });
+  // It must run on past the slowest settling, or ringing after its end would cost nothing.
+  brief_ticks_ = static_cast<float>(std::min<double>(
+      episode_.move_tick + 2 * (std::ranges::max(settling) + 1), episode_.load_tick));
   hard_episodes_ = Hardest(in_time, kHardScenarios);
   hard_loops_ = Hardest(in_frequency, kHardLoops);
   for (const auto& [pressure, misses] :
        {std::pair(&episode_pressure_, &in_time), {&loop_pressure_, &in_frequency}}) {
-    if (3 * steps_done() < settings_.steps && !settings_.refining) continue;
+    if (3 * steps_done() < settings_.steps && settings_.refined == nullptr) continue;
     *pressure =
         std::clamp(*pressure * (std::ranges::max(*misses) > 1 ? kPressureStep : 1 / kPressureStep),
-                   0.5F, 20.0F);
+                   1.0F, kMostPressure);
   }
   const auto mean = [&](const std::vector<double>& figures) {
     return Eigen::Map<const Vector>(figures.data(), problem_.even_scenarios).mean();

@@ -20,10 +20,13 @@ class Search {
     int steps = 0;
     uint64_t seed = 0;
     int threads = 2;
-    bool refining = false;  // It starts from a good controller, with small steps and strict lines.
+    /// A search of the same weights that has finished. This one then goes on from its pressures and
+    /// Adam's moments, with small steps. It is read only by the constructor.
+    const Search* refined = nullptr;
     /// Of the actor. With none, only the controller's own weights are tuned.
     std::function<std::unique_ptr<TunedActor>()> make_actor;
     std::vector<float> actor_parameters;
+    int output_parameters = 0;  // The last of those. They act at once, so they take smaller steps.
   };
 
   /// How some weights did on all the scenarios.
@@ -92,6 +95,7 @@ class Search {
   float episode_pressure_ = 1;
   float loop_pressure_ = 1;
   std::vector<float> widths_;  // Of the plant's slopes, as SlopesOf takes them.
+  float brief_ticks_ = 0;      // Of an episode that ends soon after it has settled.
   float steps_done_ = 0;
 };
 

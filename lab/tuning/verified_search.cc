@@ -7,7 +7,7 @@ namespace rigloop {
 namespace {
 
 constexpr int kMostRepairs = 3;
-constexpr int kRepairSteps = 300;
+constexpr int kRepairSteps = 150;
 /// A search that misses its own cases by more than this has a specification that cannot be met.
 constexpr float kRepairableMiss = 1.3F;
 
@@ -61,6 +61,7 @@ TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor) {
   TuningProblem problem = search.problem();
   TunedResult latest = best;
   Verdict verdict = VerdictOn(latest, problem, actor);
+  std::unique_ptr<Search> repair;
   auto best_rank = RankOf(verdict);
   for (int repairs = 0; repairs < kMostRepairs && !verdict.passed(); ++repairs) {
     Tighten(verdict, problem.plant.ports, problem.spec);
@@ -68,16 +69,18 @@ TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor) {
     settings.steps = kRepairSteps;
     settings.seed += 1 + repairs;
     problem.DrawScenarios(settings.seed, true);
-    settings.refining = true;
+    settings.refined = repair ? repair.get() : &search;
     settings.actor_parameters = latest.actor_parameters;
-    Search repair(problem, {latest.controller, search.tunables()}, settings);
-    while (!repair.finished()) repair.Advance();
-    latest = ResultOf(repair);
+    repair = std::make_unique<Search>(
+        problem, TunedController(latest.controller, search.tunables()), settings);
+    while (!repair->finished()) repair->Advance();
+    latest = ResultOf(*repair);
     verdict = VerdictOn(latest, problem, actor);
     if (RankOf(verdict) >= best_rank) continue;
     best = latest;
     best_rank = RankOf(verdict);
   }
+  best.passed = verdict.passed();
   return best;
 }
 

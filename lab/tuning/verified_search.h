@@ -9,6 +9,7 @@ namespace rigloop {
 struct TunedResult {
   v1::Controller controller;
   std::vector<float> actor_parameters;
+  bool passed = false;  // Whether the verifier has found that it meets every line.
 };
 
 /// Lower is better: stability first, then the count of lines that fail, then speed.
