@@ -7,7 +7,6 @@
 #include "lab/tuning/traced_controller.h"
 #include "plant_sim/slopes.h"
 #include "runtime/flat/gradient.h"
-
 namespace rigloop {
 namespace {
 

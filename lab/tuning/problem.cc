@@ -3,6 +3,7 @@
 #include <map>
 
 #include "lab/design/tracker_defaults.h"
+#include "lab/verification/case_space.h"
 
 namespace rigloop {
 namespace {
@@ -37,24 +38,45 @@ class ScenarioDrawer {
       from[j] = random_.Uniform() < kInsideChance ? starts.Draw(random_) : From(starts);
     }
     const Model& equations = corner ? CornerModel() : *plant_.model;
-    const Random parameters(random_());
-    Scenario scenario{.start = {equations, ports, from, parameters},
-                      .end = {equations, ports, from + move, parameters},
-                      .move = move,
-                      .scale = scale,
-                      .size = move.cwiseAbs().maxCoeff(),
-                      .actuators = FlawsOf(plant_.input_effects),
-                      .sensors = FlawsOf(plant_.output_effects),
-                      .input_loads = Vector::Zero(ports.input_count()),
-                      .output_loads = Vector::Zero(ports.output_count())};
-    for (const auto& [channel, size] : spec_.loads) {
-      (channel.is_input ? scenario.input_loads : scenario.output_loads)[channel.index] =
-          From({-size, size});
+    Scenario scenario = Unloaded(equations, plant_, from, move, scale);
+    for (const auto& [channel, size] : spec_.loads) LoadOn(channel, scenario) = From({-size, size});
+    return scenario;
+  }
+
+  Scenario Of(const Case& which) {
+    const CaseSpace space(model_, spec_, 1);
+    const Plant plant = PlantOf(space.ModelOf(which));
+    const int count = plant.ports.reference_count();
+    Vector scale(count);
+    for (int j = 0; j < count; ++j) scale[j] = space.MoveSize(which, j);
+    Scenario scenario = Unloaded(*plant.model, plant, Vector::Map(which.from.data(), count),
+                                 Vector::Map(which.step.data(), count), scale);
+    for (size_t i = 0; i < which.loads.size(); ++i) {
+      LoadOn(spec_.loads[i].channel, scenario) = which.loads[i];
     }
     return scenario;
   }
 
  private:
+  static double& LoadOn(const ChannelIndex& channel, Scenario& scenario) {
+    return (channel.is_input ? scenario.input_loads : scenario.output_loads)[channel.index];
+  }
+
+  Scenario Unloaded(const Model& equations, const Plant& plant, const Vector& from,
+                    const Vector& move, const Vector& scale) {
+    const Ports& ports = plant.ports;
+    const Random parameters(random_());
+    return {.start = {equations, ports, from, parameters},
+            .end = {equations, ports, from + move, parameters},
+            .move = move,
+            .scale = scale,
+            .size = move.cwiseAbs().maxCoeff(),
+            .actuators = FlawsOf(plant.input_effects),
+            .sensors = FlawsOf(plant.output_effects),
+            .input_loads = Vector::Zero(ports.input_count()),
+            .output_loads = Vector::Zero(ports.output_count())};
+  }
+
   double From(const Range& range) {
     if (!corner_) return range.Draw(random_);
     return random_.Below(2) == 0 ? range.low : range.high;
@@ -108,18 +130,20 @@ TuningProblem::TuningProblem(const v1::Model& model, const v1::Specification& li
       even_scenarios(kEvenScenarios) {
   *given.mutable_model() = model;
   *given.mutable_spec() = lines;
-  DrawScenarios(seed, false);
+  DrawScenarios(seed);
 }
 
-void TuningProblem::DrawScenarios(uint64_t seed, bool thorough) {
+void TuningProblem::DrawScenarios(uint64_t seed) {
   const size_t ranges =
       UncertainParameters(given.model()).size() + 2 * spec.moves.size() + spec.loads.size();
   const int corners = std::clamp(8 << std::min<size_t>(ranges, 10), kFewestCorners, kMostCorners);
   ScenarioDrawer drawer(given.model(), *this, seed);
   scenarios.clear();
-  for (int i = 0; i < kEvenScenarios + (thorough ? 2 * kMostCorners : corners); ++i) {
+  for (int i = 0;
+       i < kEvenScenarios + (failed.empty() ? corners : kMostCorners - std::ssize(failed)); ++i) {
     scenarios.push_back(drawer.Draw(i >= kEvenScenarios));
   }
+  for (const Case& which : failed) scenarios.push_back(drawer.Of(which));
 }
 
 }  // namespace rigloop

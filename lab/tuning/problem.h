@@ -5,6 +5,7 @@
 
 #include "compile/specification.h"
 #include "lab/design/tracker_design.h"
+#include "lab/verification/case.h"
 #include "rigloop/v1/experiment.pb.h"
 
 namespace rigloop {
@@ -32,8 +33,8 @@ struct TuningProblem {
   /// @throws InputError on a key of the specification, or on none if the model is at fault.
   TuningProblem(const v1::Model& model, const v1::Specification& lines, uint64_t seed);
 
-  /// Replaces the scenarios. A thorough draw has several times as many corners.
-  void DrawScenarios(uint64_t seed, bool thorough);
+  /// Replaces the scenarios. Once a case has `failed`, there are as many corners as there may be.
+  void DrawScenarios(uint64_t seed);
 
   double TicksIn(double seconds) const { return seconds / plant.ports.sample_time_s; }
 
@@ -42,7 +43,8 @@ struct TuningProblem {
   Specification spec;
   v1::Tracker tracker;  // With the specification's sizes.
   TypicalMove move;
-  std::vector<Scenario> scenarios;  // The corners come last.
+  std::vector<Case> failed;         // Where a verifier has found a line missed.
+  std::vector<Scenario> scenarios;  // The corners come second, and the failed cases last.
   int even_scenarios = 0;           // Those before the corners, drawn evenly from every range.
 };
 

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "core/denormals.h"
-
 namespace rigloop {
 namespace {
 
@@ -19,11 +18,11 @@ constexpr double kQuickLoopStates = 30;
 
 /// The settings of Adam.
 constexpr double kWeightRate = 0.06;
-constexpr double kActorRate = 0.004;
-constexpr float kOutputRateShare = 0.3F;
+constexpr double kActorRate = 0.005;
+constexpr float kOutputRateShare = 0.5F;
 /// Small weights keep a network smooth, so that it does as well between the cases as in them.
-constexpr double kActorDecay = 0.25;
-constexpr double kWeightRateBesideActor = 0.03;
+constexpr double kActorDecay = 0.15;
+constexpr double kWeightRateBesideActor = 0.04;
 constexpr float kBeta1 = 0.9F;
 constexpr float kBeta2 = 0.99F;
 /// The margins' weight beside the episodes' cost, at first and as the search goes on.
@@ -35,7 +34,7 @@ constexpr float kMostPressure = 20;
 /// A review that misses by this many times more than the one before it is undone.
 constexpr float kCliff = 5;
 /// A search that refines takes steps of this share of the size.
-constexpr float kRefiningRate = 0.1F;
+constexpr float kRefiningRate = 0.25F;
 /// The plant's slopes are taken again when its states' travel has changed by this factor.
 constexpr float kWidthsChange = 1.3F;
 
@@ -256,6 +255,8 @@ Search::Review Search::ReviewAll() {
   const int fresh = (finished() ? 4 : 1) * kReviewedLoops / margin_period_;
   for (int i = 0; i < std::max(fresh, kHardLoops); ++i)
     loops.push_back(static_cast<int>(random.Below(problem_.scenarios.size())));
+  for (size_t i = count - problem_.failed.size(); i < count; ++i)
+    loops.push_back(static_cast<int>(i));
   std::ranges::sort(loops);
   loops.erase(std::unique(loops.begin(), loops.end()), loops.end());
 

@@ -2,12 +2,11 @@
 
 #include "lab/verification/verify.h"
 #include "proto/wire.h"
-
 namespace rigloop {
 namespace {
 
 constexpr int kMostRepairs = 3;
-constexpr int kRepairSteps = 150;
+constexpr int kRepairSteps = 200;
 /// A search that misses its own cases by more than this has a specification that cannot be met.
 constexpr float kRepairableMiss = 1.3F;
 
@@ -68,7 +67,11 @@ TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor) {
     Search::Settings settings = search.settings();
     settings.steps = kRepairSteps;
     settings.seed += 1 + repairs;
-    problem.DrawScenarios(settings.seed, true);
+    for (const Verdict::Line& line : verdict.lines) {
+      const bool missed = line.name == "stable" ? !verdict.stable() : !line.passed();
+      if (missed && line.found) problem.failed.push_back(*line.found);
+    }
+    problem.DrawScenarios(settings.seed);
     settings.refined = repair ? repair.get() : &search;
     settings.actor_parameters = latest.actor_parameters;
     repair = std::make_unique<Search>(

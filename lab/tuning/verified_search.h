@@ -17,7 +17,8 @@ std::tuple<bool, int64_t, double> RankOf(const Verdict& verdict);
 
 /// The best of a finished search, once the verifier has seen it. The verifier hunts for worse cases
 /// than a search draws. If it finds a line just missed, that line is tightened a little and the
-/// search goes on for a while, on more cases. `actor` gives the shape of any actor.
+/// search goes on for a while, on more cases and on the one that failed. `actor` gives the shape of
+/// any actor.
 TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor);
 
 }  // namespace rigloop

@@ -136,15 +136,16 @@ Case CaseSpace::At(std::span<const double> point) const {
   auto coordinate = point.begin();
   Case drawn = Draw([&](const Dimension& /*dimension*/) { return *coordinate++; });
   for (const Specification::Load& load : loads_) {
-    drawn.loads.push_back(coordinate == point.end() ? 0
-                                                    : Along({-load.size, load.size}, *coordinate++));
+    drawn.loads.push_back(
+        coordinate == point.end() ? 0 : Along({-load.size, load.size}, *coordinate++));
   }
   return drawn;
 }
 
 std::vector<double> CaseSpace::NominalPoint() const {
   std::vector<double> point;
-  for (const Dimension& dimension : Dimensions(false)) point.push_back(dimension.levels > 0 ? 1 : 0.5);
+  for (const Dimension& dimension : Dimensions(false))
+    point.push_back(dimension.levels > 0 ? 1 : 0.5);
   if (std::ranges::all_of(moves_, [](const Moves& moves) { return moves.size.fixed(); })) {
     return point;
   }
@@ -173,14 +174,16 @@ void CaseSpace::Describe(const Case& which, bool with_loads, Verdict::Line& line
   for (int j = 0; j < ports_.reference_count(); ++j) {
     const Channel& output = ports_.outputs[ports_.tracked[j]];
     const double from = which.from.empty() ? output.offset : which.from[j];
-    parts.push_back(which.from.empty() || which.step[j] == 0
-                        ? fmt::format("{} to {:g}", output.name, from + which.step[j])
-                        : fmt::format("{} from {:g} to {:g}", output.name, from, from + which.step[j]));
+    parts.push_back(
+        which.from.empty() || which.step[j] == 0
+            ? fmt::format("{} to {:g}", output.name, from + which.step[j])
+            : fmt::format("{} from {:g} to {:g}", output.name, from, from + which.step[j]));
   }
   for (size_t i = 0; with_loads && i < loads_.size(); ++i) {
     parts.push_back(fmt::format("{:+g} on {}", which.loads[i], loads_[i].channel.In(ports_).name));
   }
   line.worst_case = fmt::format("{}", fmt::join(parts, ", "));
+  line.found = which;
   line.replay = ReplayFlags(which, with_loads);
 }
 
@@ -207,8 +210,8 @@ std::vector<std::string> CaseSpace::ReplayFlags(const Case& which, bool with_loa
   if (schedule_.lead_in > 0) flags.push_back("--at=" + seconds(schedule_.lead_in));
   const int64_t moved = schedule_.lead_in + schedule_.move;
   for (size_t i = 0; with_loads && i < loads_.size(); ++i) {
-    flags.push_back(fmt::format("--load={}={}@{}", loads_[i].channel.In(ports_).name, which.loads[i],
-                                seconds(moved)));
+    flags.push_back(fmt::format("--load={}={}@{}", loads_[i].channel.In(ports_).name,
+                                which.loads[i], seconds(moved)));
   }
   flags.push_back("--duration=" + seconds(with_loads ? schedule_.total() : moved));
   return flags;

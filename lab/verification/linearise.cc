@@ -12,6 +12,8 @@ namespace {
 /// Of a signal's size, the step of a central difference: in double precision, and in single.
 constexpr double kFineStep = 1e-5;
 constexpr double kCoarseStep = 1e-3;
+/// A signal's size is at least this share of what one period can change it by.
+constexpr double kLeastSizeShare = 0.01;
 
 /// Stands in for a plant: it gives the measurements that it is told to, and notes the inputs.
 class ScriptedPlant final : public Model {
@@ -68,9 +70,9 @@ class ControllerProbe {
       slopes.col(column) = Slope(column, size);
       for (int slot = 0; slot < slots_; ++slot) {
         if (slopes(slot, column) == 0 || slot_sizes[slot] != 0) continue;
-        const double moved = sizes_.signals[slot];
+        // The nominal move may hardly stir a signal, such as an estimated bias, that still matters.
         slot_sizes[slot] =
-            moved > 1e-6 * std::abs(slopes(slot, column)) ? moved : std::abs(slopes(slot, column));
+            std::max(sizes_.signals[slot], kLeastSizeShare * std::abs(slopes(slot, column)));
         reached.push_back(slot);
       }
     };

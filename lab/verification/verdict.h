@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "lab/verification/case.h"
+
 namespace rigloop {
 
 /// Whether a controller is good, with the evidence.
@@ -19,6 +21,7 @@ struct Verdict {
     bool at_least = false;
     std::string worst_case;           // In words.
     std::vector<std::string> replay;  // The flags of `rigloop evaluate` that play that case.
+    std::optional<Case> found;        // The case itself.
 
     bool passed() const { return !bound || (at_least ? value >= *bound : value <= *bound); }
   };

@@ -122,6 +122,32 @@ TEST_F(Margins, HoldTheEstimator) {
   }
 }
 
+// On the model itself, no move stirs the estimate of the gauge's bias. The slowest poles are that
+// filter's, which NumPy gives as 0.998415 +- 0.00111j.
+TEST_F(Margins, HoldAStateThatTheNominalMoveLeavesStill) {
+  const auto verdict = Verified(R"(
+    model = "link"
+    spec = "link-spec"
+    [controller]
+    tracker = { centre = 0, step = 1.05, settle = 1.4 }
+    estimator.M = [[0.5698888, -0.1271981], [-0.01478086, 0.4521645],
+                   [-1.03507, -33.44833], [1.521705, 51.0806],
+                   [0.1045577, -0.4543303], [0.001389096, 0.0004466929]]
+    parameters.tracker_lag1 = 0.1374
+    parameters.tracker_lag2 = 0.3462
+    parameters.tracker_lag3 = 0.3453
+    parameters.gain_state1 = -0.839
+    parameters.gain_state2 = 2.382
+    parameters.gain_state3 = -0.1754
+    parameters.gain_state4 = 1.463
+    parameters.gain_last_voltage = -0.179
+    parameters.gain_ahead1 = 0.5557
+    parameters.gain_ahead2 = -0.4686
+    parameters.gain_ahead3 = -0.6388
+    parameters.gain_error = 0.1603)");
+  EXPECT_NEAR(verdict.at("pole_radius").get<double>(), 0.998415, 2e-6);
+}
+
 TEST_F(Margins, ASecondSumOfTheSameErrorIsNoPoleButAnUncontrolledIntegratorIs) {
   const std::string halves = R"(transfer_function = [
     {numerator = [0.6, 0.2], denominator = [1, 0]}, {numerator = [0.3], denominator = [1, 0]}])";
