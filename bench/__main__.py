@@ -4,11 +4,12 @@ import tempfile
 from contextlib import chdir
 from pathlib import Path
 
-from bench import builds, learner, tick, tools, training, wire
+from bench import builds, learner, specified, tick, tools, training, wire
 
 SECTIONS = {
     "learner": learner.rows,
     "training": training.rows,
+    "specified": specified.rows,
     "wire": wire.rows,
     "tick": tick.rows,
     "tools": tools.rows,
@@ -19,7 +20,7 @@ SECTIONS = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="bench/run", description="Prints a Markdown table.")
     parser.add_argument("sections", nargs="*", help=f"some of {', '.join(SECTIONS)} (all)")
-    parser.add_argument("--peer", type=Path, help="a folder of RLtools programs; see the docs")
+    parser.add_argument("--peer", type=Path, help="a folder of the peers' programs; see the docs")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"there is no section {unknown.pop()}")

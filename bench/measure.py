@@ -91,7 +91,11 @@ def server(*arguments: object) -> Iterator[str]:
         yield address
 
 
-def rltools(width: int, layers: int, batch: int) -> Path | None:
+def peer_program(name: str) -> Path | None:
     folder = os.environ.get("RIGLOOP_PEER")
-    path = Path(folder or "", f"td3-{width}-{layers}-{batch}")
+    path = Path(folder or "", name)
     return path if folder and path.exists() else None
+
+
+def rltools(width: int, layers: int, batch: int) -> Path | None:
+    return peer_program(f"td3-{width}-{layers}-{batch}")

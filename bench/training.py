@@ -63,18 +63,9 @@ def ensemble() -> Iterator[Row]:
     yield Row("the same, with episodes 10 times as long", longer.cost(), "run")
 
 
-def specified() -> Iterator[Row]:
-    for plant in "link", "crane", "servo", "four-tanks":
-        spec = f"--spec={plant}-spec"
-        linear = rigloop("design", "linear", plant, spec)
-        yield Row(f"`design linear {plant}`", linear.cost(), "run")
-        yield Row(f"`train {plant}`, by gradient", train(plant, spec).cost(), "run")
-
-
 def rows() -> Iterator[Row]:
     yield from pendulum()
     yield from link()
     for name in "msd-pid-td3", "turbojet-pid-ddpg", "injection-hinf-ddpg", "qube-swingup":
         yield Row(f"`{name}`", train(name).cost(), "run")
     yield from ensemble()
-    yield from specified()

@@ -14,8 +14,8 @@ struct LiftedController {
   int ticks = 1;
 };
 
-/// A loop over one period of its controller, from a load d on the plant's inputs to the controller's
-/// commands u. Both are stacked tick by tick.
+/// A loop over one period of its controller, from a load d on the plant's inputs to the
+/// controller's commands u. Both are stacked tick by tick.
 struct ClosedLoop {
   StateSpace model;
   int ticks = 1;
@@ -31,7 +31,8 @@ StateSpace WithDelays(const StateSpace& plant, const std::vector<int>& input_tic
                       const std::vector<int>& output_ticks);
 
 /// Drops the modes at z = 1 that no input reaches or no output shows. A controller that keeps two
-/// sums of one error has such a mode, which is no pole of its loop. The states must be of like size.
+/// sums of one error has such a mode, which is no pole of its loop. The states must be of like
+/// size.
 StateSpace WithoutIdleIntegrators(StateSpace law);
 
 /// `plant` is sampled, and has no D.

@@ -22,9 +22,9 @@ struct Margins {
 
 /// The poles and frequency response of a closed loop.
 ///
-/// Where the controller repeats over several ticks, L is the characteristic locus of the lifted loop
-/// that a sine excites, up to half the rate of that period. That is exact for a controller that acts
-/// only once a period or alike at every tick, and close for a mixture.
+/// Where the controller repeats over several ticks, L is the characteristic locus of the lifted
+/// loop that a sine excites, up to half the rate of that period. That is exact for a controller
+/// that acts only once a period or alike at every tick, and close for a mixture.
 class LoopAnalysis {
  public:
   /// @throws std::runtime_error if the eigenvalues do not converge.
@@ -33,7 +33,8 @@ class LoopAnalysis {
   /// In z, for one period of the controller, largest first.
   const std::vector<std::complex<double>>& poles() const { return poles_; }
   double pole_radius() const { return poles_.empty() ? 0 : std::abs(poles_[0]); }
-  /// Rounding moves a pole that is on the unit circle, so one very near it is not counted as inside.
+  /// Rounding moves a pole that is on the unit circle, so one very near it is not counted as
+  /// inside.
   bool stable() const { return pole_radius() < 1 - 1e-10; }
 
   /// In rad/s, rising to the Nyquist frequency, and closer together near each resonance.

@@ -35,8 +35,8 @@ Eigen::RowVectorXd AddDelay(StateSpace& model, int source, int ticks, int sectio
 int FollowerOf(const StateSpace& model, int state) {
   Eigen::Index next = 0;
   if (model.A.col(state).maxCoeff(&next) != 1 || next == state) return -1;
-  const auto links = (model.A.col(state).array() != 0).count() +
-                     (model.A.row(next).array() != 0).count();
+  const auto links =
+      (model.A.col(state).array() != 0).count() + (model.A.row(next).array() != 0).count();
   const bool alone = links == 2 && model.C.col(state).isZero(0) && model.B.row(next).isZero(0);
   return alone ? static_cast<int>(next) : -1;
 }

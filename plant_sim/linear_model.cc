@@ -126,7 +126,8 @@ class LinearModel final : public Model {
     step.state = description_->config.uncertainty
                      ? Product(std::span(step.coefficients).subspan(1), Join({step.state, u}))
                      : Product(model.A, step.state) + Product(model.B, u);
-    step.outputs = Product(model.C, step.state) + through + ConstantsOf(description_->output_offsets);
+    step.outputs =
+        Product(model.C, step.state) + through + ConstantsOf(description_->output_offsets);
     return true;
   }
 

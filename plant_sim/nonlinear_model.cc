@@ -189,7 +189,8 @@ class NonlinearModel final : public Model {
   State Advance(double start_s, State x, const Rates& change) const {
     if (shared_->equations.domain == Domain::kDiscrete) return change(start_s, x);
     const double h = shared_->ports.sample_time_s / substeps_;
-    for (int step = 0; step < substeps_; ++step) x = RungeKuttaStep(change, start_s + step * h, x, h);
+    for (int step = 0; step < substeps_; ++step)
+      x = RungeKuttaStep(change, start_s + step * h, x, h);
     return x;
   }
 

@@ -16,7 +16,7 @@ struct Plant {
   std::shared_ptr<const Model> model;
   std::vector<EffectsConfig> input_effects;  // One for each channel.
   std::vector<EffectsConfig> output_effects;
-  std::vector<LoadConfig> loads;  // A task gives these.
+  std::vector<LoadConfig> loads;         // A task gives these.
   std::shared_ptr<const Model> nominal;  // With each parameter fixed at the middle of its range.
 };
 

@@ -43,7 +43,8 @@ std::unique_ptr<Actor> MakeDenseActor(const ActorPorts& ports, DenseShape shape,
                                       std::vector<float> parameters);
 
 /// f(observation) - f(observation with all but its last `context` entries at zero), so that it
-/// decides 0 at rest whatever its weights. f is a dense network with x/sqrt(1 + x^2) between layers.
+/// decides 0 at rest whatever its weights. f is a dense network with x/sqrt(1 + x^2) between
+/// layers.
 /// @throws InputError as MakeDenseActor does.
 std::unique_ptr<Actor> MakeCentredActor(const ActorPorts& ports, DenseShape shape,
                                         const std::vector<float>& parameters, int context);

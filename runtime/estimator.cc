@@ -12,9 +12,7 @@ Vector OffsetsOf(const std::vector<Channel>& channels) {
 
 Estimator::Estimator(EstimatorConfig config, const Ports& ports, const FrameLayout& frame,
                      SignalTable& table)
-    : config_(std::move(config)),
-      inputs_(frame.applied),
-      outputs_(frame.outputs) {
+    : config_(std::move(config)), inputs_(frame.applied), outputs_(frame.outputs) {
   RequireShapes(config_.model, ports.input_count(), ports.output_count());
   const int n = config_.model.states();
   RequireShape("M", config_.M, n, ports.output_count(), "states by outputs");

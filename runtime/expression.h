@@ -13,7 +13,8 @@ namespace rigloop {
 /// A user's formula over named signals. It never changes, so any number of threads may evaluate it.
 class Expression {
  public:
-  /// One step on a stack: it pushes a constant or a signal, or else applies an operation to the top.
+  /// One step on a stack: it pushes a constant or a signal, or else applies an operation to the
+  /// top.
   struct Token {
     Operation operation = Operation::kConstant;
     int slot = 0;

@@ -48,7 +48,7 @@ class TickWriter {
     const auto& [model, M, start, start_input, input_offsets, output_offsets] = *config_.estimator;
     return FillCTemplate("estimator.c", {{"STATES", CLiteral(model.states())},
                                          {"OUTPUT_OFFSET", CArray(output_offsets)},
-{"START_INPUT", CMatrix(start_input)},
+                                         {"START_INPUT", CMatrix(start_input)},
                                          {"A", CMatrix(model.A)},
                                          {"B", CMatrix(model.B)},
                                          {"C", CMatrix(model.C)},

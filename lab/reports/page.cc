@@ -110,8 +110,8 @@ void Page::Add(const NyquistPlot& plot) {
       points += fmt::format("{:.1f},{:.1f} ", 100 * point.real(), -100 * point.imag());
     }
     body_ += fmt::format(
-        R"(<g class="curve{}"><polyline points="{}"/><text x="-340" y="{}">{}</text></g>)", i, points,
-        170 + 18 * i, Escaped(plot.curves[i].name));
+        R"(<g class="curve{}"><polyline points="{}"/><text x="-340" y="{}">{}</text></g>)", i,
+        points, 170 + 18 * i, Escaped(plot.curves[i].name));
   }
   body_ += "</svg></figure>\n";
 }

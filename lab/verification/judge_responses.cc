@@ -67,8 +67,8 @@ class PlayedCase {
     double worst = 0;
     for (int i = 0; i < ports().input_count(); ++i) {
       const Eigen::ArrayXd input = Row({true, i});
-      const double rms =
-          std::sqrt((input.segment(first, ticks) - input.segment(first - 1, ticks)).square().mean());
+      const double rms = std::sqrt(
+          (input.segment(first, ticks) - input.segment(first - 1, ticks)).square().mean());
       const double half_range = ports().inputs[i].half_range();
       const double used = input.maxCoeff() - input.minCoeff();  // Stands in for a missing range.
       if (rms > 0) worst = std::max(worst, rms / (std::isfinite(half_range) ? half_range : used));
@@ -189,7 +189,8 @@ void JudgeResponses(std::span<LoopUnderTest> workers, const Specification* spec,
   const std::vector<Dimension> dimensions = space.Dimensions(true);
   std::vector<double> start = space.NominalPoint();
   start.resize(dimensions.size(), 0.5);
-  SearchPlan plan{.climbed_scores = static_cast<int>(lines.size()), .start = {start, scorer(start, 0)}};
+  SearchPlan plan{.climbed_scores = static_cast<int>(lines.size()),
+                  .start = {start, scorer(start, 0)}};
   for (Verdict::Envelope& envelope : envelopes[0]) envelope.nominal = envelope.low;
   const double affordable = effort.ticks / static_cast<double>(200 + space.schedule().total());
   plan.budget = static_cast<int>(std::min(affordable, spec != nullptr ? 450.0 : 48.0));

@@ -5,8 +5,8 @@
 #include "lab/verification/loop_under_test.h"
 #include "lab/verification/verdict.h"
 
-/// The two halves of a verification. Each adds its lines to `verdict`. `workers` has a loop for each
-/// thread of the search, and `spec` may be null.
+/// The two halves of a verification. Each adds its lines to `verdict`. `workers` has a loop for
+/// each thread of the search, and `spec` may be null.
 namespace rigloop {
 
 struct Effort {

@@ -29,7 +29,8 @@ struct Examination {
   }
 
   static int64_t PeriodTicks(const v1::Policy& policy) {
-    return ControllerConfigOf(policy.controller(), PortsOf(policy.experiment().model())).period_ticks;
+    return ControllerConfigOf(policy.controller(), PortsOf(policy.experiment().model()))
+        .period_ticks;
   }
 
   std::string Instability(double ticks) {
@@ -51,17 +52,18 @@ std::string CertificateOf(const v1::Policy& policy) {
   const auto gamma = std::ranges::find(parameters, "hinf_gamma", &v1::Parameter::name);
   if (gamma == parameters.end()) return "";
   const v1::Model& model = policy.experiment().model();
-  std::string text = fmt::format("The H-infinity certificate, gamma = {:.4g}, is a proof for {}.",
-                                 gamma->value(),
-                                 model.has_uncertainty() ? "every plant of the model's [uncertainty]"
-                                                         : "the nominal linear model");
+  std::string text =
+      fmt::format("The H-infinity certificate, gamma = {:.4g}, is a proof for {}.", gamma->value(),
+                  model.has_uncertainty() ? "every plant of the model's [uncertainty]"
+                                          : "the nominal linear model");
   std::vector<std::string> left_out = RangesOutsideCertificate(model);
   for (std::string& name : left_out) name.insert(0, "the range of ");
   if (policy.controller().has_estimator()) left_out.emplace_back("the estimator");
   if (std::ranges::any_of(model.effects(), [](const auto& of) { return of.delay() > 0; })) {
     left_out.emplace_back("the channels' delays");
   }
-  if (!left_out.empty()) text += fmt::format(" It does not cover {}.", fmt::join(left_out, ", or "));
+  if (!left_out.empty())
+    text += fmt::format(" It does not cover {}.", fmt::join(left_out, ", or "));
   return text;
 }
 
@@ -91,7 +93,8 @@ std::string FindInstability(const v1::Policy& policy) {
 void RequireStable(const v1::Policy& policy) {
   const std::string instability = Examination(policy).Instability(kLoopTicks);
   if (instability.empty()) return;
-  Refuse("", "the policy is unstable on its own model: {}; `rigloop verify` shows more", instability);
+  Refuse("", "the policy is unstable on its own model: {}; `rigloop verify` shows more",
+         instability);
 }
 
 std::vector<std::string> RangesOutsideCertificate(const v1::Model& model) {

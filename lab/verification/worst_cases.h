@@ -9,7 +9,8 @@
 
 namespace rigloop {
 
-/// Points are scored on this many threads. It is fixed, so that every computer finds the same cases.
+/// Points are scored on this many threads. It is fixed, so that every computer finds the same
+/// cases.
 constexpr int kSearchWorkers = 2;
 
 /// What a search of a unit cube found, and how it looked.
@@ -19,8 +20,8 @@ struct WorstCases {
     std::vector<double> point;
   };
 
-  std::vector<Worst> worst;                    // For each score.
-  std::vector<std::vector<double>> uniform;    // The scores of the points drawn uniformly.
+  std::vector<Worst> worst;                  // For each score.
+  std::vector<std::vector<double>> uniform;  // The scores of the points drawn uniformly.
   int corners = 0;
   double plant_corners = 1;
   bool every_plant_corner = false;
@@ -45,8 +46,8 @@ struct SearchPlan {
   Scored start;            // The nominal case.
 };
 
-/// Looks for the highest of each score: at the corners of the cube, at uniform points inside it, and
-/// then uphill from the worst so far.
+/// Looks for the highest of each score: at the corners of the cube, at uniform points inside it,
+/// and then uphill from the worst so far.
 WorstCases SearchWorstCases(const std::vector<Dimension>& dimensions, const Scorer& scorer,
                             const SearchPlan& plan);
 

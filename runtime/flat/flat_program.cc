@@ -24,7 +24,8 @@ class FlatProgram::Compiler {
     for (int node = 0; node < graph.size(); ++node) {
       if (needed_[node]) Emit(node);
     }
-    for (const Symbol& result : results) program.results_.push_back(operands_[graph.NodeOf(result)]);
+    for (const Symbol& result : results)
+      program.results_.push_back(operands_[graph.NodeOf(result)]);
   }
 
  private:
@@ -33,7 +34,8 @@ class FlatProgram::Compiler {
       const int product = sum.arguments[side];
       const Graph::Node& factors = nodes_[product];
       const bool chain = factors.operation == Operation::kChain;
-      if (uses_left_[product] > 1 || (!chain && factors.operation != Operation::kMultiply)) continue;
+      if (uses_left_[product] > 1 || (!chain && factors.operation != Operation::kMultiply))
+        continue;
       sum = {chain ? Operation::kChainAdd : Operation::kMultiplyAdd,
              {factors.arguments[0], factors.arguments[1], sum.arguments[1 - side]}};
       needed_[product] = false;

@@ -3,6 +3,7 @@
 #include "agents/methods/centred_network.h"
 #include "compile/program.h"
 #include "compile/values.h"
+#include "lab/design/tracker_actor.h"
 #include "lab/tuning/tuned_designs.h"
 #include "server/loop/lockstep_plant.h"
 #include "settings/toml_reader.h"

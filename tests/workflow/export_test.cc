@@ -91,7 +91,7 @@ TEST_F(ExportTest, TheLinkPolicyMatchesTheRuntimeAndFitsACortexM4) {
 TEST_F(ExportTest, EveryKindOfActorMatchesTheRuntime) {
   const std::vector<std::tuple<std::string, Arguments, bool>> cases{
       {"link-td3", {"controller.delay=30ms"}, true},
-      {"link-td3", {"controller.guidance=hand-over"}, false},
+      {"link-td3-paper", {"controller.guidance=hand-over"}, false},
       {"pendulum-td3", {}, false},
       {"msd-pid-td3", {"controller.pid.reach=60"}, true},
       {"turbojet-pid-ddpg", {}, true},
