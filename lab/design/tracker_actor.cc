@@ -23,7 +23,7 @@ constexpr double kSmallestMove = 0.05;
 /// step in mid-move, and a smooth signal for a ramp or a sine.
 std::vector<std::string> AddMoves(const v1::Tracker& request, const Ports& ports,
                                   v1::Controller& controller) {
-  const std::vector<std::string> references = ReferenceNames(ports);
+  const std::vector<std::string> references = ReferenceNames(ports, "tracker_reference");
   const std::vector<std::string> previous = ReferenceNames(ports, "tracker_previous");
   std::vector<std::string> moves = ReferenceNames(ports, "tracker_move");
   std::vector<std::string> changes;

@@ -30,7 +30,7 @@ std::string LaggedName(const Ports& ports, int reference, size_t lag) {
 void AddFeatures(const v1::Tracker& request, const TypicalMove& move, const Ports& ports,
                  v1::Controller& controller) {
   const int n = move.model.states();
-  const std::vector<std::string> references = ReferenceNames(ports);
+  const std::vector<std::string> references = ReferenceNames(ports, "tracker_reference");
   const std::vector<std::string> targets = ReferenceNames(ports, "tracker_target");
   const std::vector<std::string> features = TrackerFeatureNames(move, ports);
   const std::vector<int> loaded = LoadedInputs(move, ports, request.settle() / ports.sample_time_s);
@@ -39,6 +39,8 @@ void AddFeatures(const v1::Tracker& request, const TypicalMove& move, const Port
     AddTickSignal(controller, *feature++, fmt::format("({})/{}", distance, size));
   };
   for (int j = 0; j < ports.reference_count(); ++j) {
+    // It is read at decisions, so that the guide never begins a move before the actor can shape it.
+    AddSignal(controller, references[j], ReferenceNames(ports)[j]);
     AddTickSignal(controller, targets[j],
                   LessOffset(references[j], move.rest.outputs[ports.tracked[j]]));
   }

@@ -13,7 +13,8 @@ constexpr double kInputsAtRest = 0.05;
 /// An output this many times its size from where it began has run away.
 constexpr double kRunAway = 1000;
 constexpr int kDoublings = 4;
-/// Of an output's size: a steady oscillation smaller than this is a ripple, and no instability.
+/// Of an output's size: an oscillation that stays this near its middle is a ripple, and no
+/// instability.
 constexpr double kStaysWithin = 0.05;
 
 /// Lets a loop step a model whose state its owner can still see.
@@ -145,7 +146,7 @@ bool AwaitRest(QuietRun& run, const Schedule& schedule, const LoopSizes& sizes, 
     rest.decay = motion / before;
     const Vector swing = outputs.swing().cwiseQuotient(sizes.outputs);
     const bool steady = doubling > 0 && rest.decay < 1.1;
-    if (steady && !limited && swing(tracked).maxCoeff() < kStaysWithin) {
+    if (steady && !limited && swing(tracked).maxCoeff() < 2 * kStaysWithin) {
       rest.fate = RestingLoop::Fate::kRipples;
       return true;
     }

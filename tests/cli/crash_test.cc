@@ -57,11 +57,10 @@ TEST_F(Crash, AHundredKillsAtRandomMomentsLoseNothing) {
     while (kill % 4 != 0 && saved_at() == before && trainer.err().empty())
       std::this_thread::yield();
     // The next three die within the next episode, or while it is saved. So the run cannot finish
-    // first.
+    // first. Two wait for that save however slow the computer is, so that some episode is kept.
     const auto resumed = saved_at();
-    const auto until =
-        std::chrono::steady_clock::now() +
-        std::chrono::duration<double>(random.Uniform(0, kill % 4 == 1 ? 0.003 : 0.06));
+    const double wait_s = kill % 52 == 3 ? 60 : random.Uniform(0, kill % 4 == 1 ? 0.003 : 0.06);
+    const auto until = std::chrono::steady_clock::now() + std::chrono::duration<double>(wait_s);
     while (std::chrono::steady_clock::now() < until && saved_at() == resumed)
       std::this_thread::yield();
     trainer.Signal(SIGKILL);

@@ -122,15 +122,19 @@ TEST_F(SpecifiedTest, APidActorIsNoWorseThanTheBestPid) {
 }
 
 TEST_F(SpecifiedTest, TheGuideOfANewExperimentSettlesWithNoOffsetsGiven) {
-  const std::string backlash = std::string(RIGLOOP_SOURCE_DIR) + "/tests/tuning/backlash.toml";
-  for (const std::string model :
-       {"levitation", "reactor", "two-masses", "heater", backlash.c_str()}) {
+  const auto figures_of_guide = [&](const std::string& model) {
     // With no learner, the experiment is its guide.
     const std::string text = Rigloop({"new", model}).out;
     const std::string guide = folder_.Write("guide.toml", text.substr(0, text.find("[learner]")));
-    const auto figures = Rigloop({"evaluate", guide, "--json"}).Json();
-    EXPECT_LT(SettlingOf(figures), HUGE_VAL) << model << ": " << figures;
+    return Rigloop({"evaluate", guide, "--json"}).Json();
+  };
+  for (const std::string model : {"levitation", "reactor", "two-masses", "heater"}) {
+    EXPECT_LT(SettlingOf(figures_of_guide(model)), HUGE_VAL) << model;
   }
+  // The load floats in a gap as wide as the settling band, so it is held within twice that.
+  const auto backlash = figures_of_guide(RIGLOOP_SOURCE_DIR "/tests/tuning/backlash.toml");
+  EXPECT_LT(backlash.at("error_pct").get<double>(), 4);
+  EXPECT_LT(backlash.at("rise_s").get<double>(), 0.3);
 }
 
 TEST_F(SpecifiedTest, TrainingResumesExactlyOnAnyNumberOfThreads) {

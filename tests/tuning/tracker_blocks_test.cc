@@ -11,7 +11,7 @@ namespace {
 /// The plant is 2/(s + 1), at 100 ticks a second.
 class TrackerBlocks : public ::testing::Test {
  protected:
-  void Play(const std::string& task) {
+  void Play(const std::string& task, const std::vector<std::string>& overrides = {}) {
     const Experiment experiment = LoadExperiment(folder_.Write("blocks.toml", R"(
       [model]
       sample_time = 0.01
@@ -30,7 +30,7 @@ class TrackerBlocks : public ::testing::Test {
       duration = 12
       reward = "0"
       )" + task),
-                                                 {});
+                                                 overrides);
     const Plant plant = PlantOf(experiment.settings.model(), experiment.settings.task());
     const Program program =
         ProgramOf(plant.ports, &experiment.controller, experiment.settings.task());
@@ -56,6 +56,12 @@ TEST_F(TrackerBlocks, TheMoveIsTheLatestStepOverTheLargest) {
     EXPECT_NEAR(At(time_s, "tracker_move"), -0.4, 1e-9);
     EXPECT_NEAR(At(time_s, "tracker_scale"), -0.4, 1e-9);
   }
+}
+
+TEST_F(TrackerBlocks, TheGuideWaitsForTheActorsNextDecision) {
+  Play("reference = { from = 0, size = 1, at = 1.03 }", {"controller.period=0.1"});
+  EXPECT_EQ(At(1.09, "u"), 0);
+  EXPECT_GT(At(1.1, "u"), 0.1);
 }
 
 // The slowest copy lags by a fifth of `settle`, so it keeps 40/41 of its distance at each tick.
