@@ -53,7 +53,7 @@ void Greet(const ConnectionOptions& options, Connection::Channel& channel) {
            now() < start + options.patience);
 
   const std::string& why = status.error_message();
-  const auto says = [&](const char* words) { return why.find(words) != std::string::npos; };
+  const auto says = [&](const char* words) { return why.contains(words); };
   if (status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED || says("Connection refused")) {
     throw ServerError(
         fmt::format("no server answered at {} within {:.0f} s; start one with `rigloop serve`",

@@ -19,6 +19,8 @@ if(NOT Protobuf_FOUND)
   find_package(Protobuf REQUIRED)
 endif()
 find_package(gRPC CONFIG REQUIRED)
+# Debian's Abseil includes <ciso646>, which warns that it has left the standard.
+target_compile_options(gRPC::grpc++ INTERFACE -Wno-cpp)
 
 if(RIGLOOP_TRAINER)
   find_package(Torch REQUIRED)

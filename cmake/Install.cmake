@@ -23,7 +23,15 @@ if(RIGLOOP_TRAINER)
   install(TARGETS torch-engine DESTINATION lib/rigloop COMPONENT train)
 endif()
 # Libraries from outside the system's folders, such as conda-forge's, must still be found.
-set_target_properties(rigloop rigloop-server ${programs} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+set_target_properties(rigloop rigloop-server ${programs} PROPERTIES
+                      INSTALL_RPATH $ORIGIN/../lib/rigloop INSTALL_RPATH_USE_LINK_PATH ON)
+# Debian 12's own C++ runtime is older than the compiler's, and a rig's computer has no compiler.
+foreach(library libstdc++.so.6 libgcc_s.so.1)
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${library}
+                  OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  file(REAL_PATH ${path} path)
+  install(FILES ${path} DESTINATION lib/rigloop RENAME ${library} COMPONENT server)
+endforeach()
 
 foreach(name client proto messages services core)
   get_target_property(folders rigloop_${name} INTERFACE_INCLUDE_DIRECTORIES)
@@ -38,7 +46,7 @@ endforeach()
 set_property(TARGET rigloop_messages PROPERTY INTERFACE_SYSTEM_INCLUDE_DIRECTORIES
              $<BUILD_INTERFACE:${PROJECT_BINARY_DIR}/proto/generated>)
 target_include_directories(rigloop_client INTERFACE $<INSTALL_INTERFACE:include/rigloop>)
-target_compile_features(rigloop_client INTERFACE cxx_std_20)
+target_compile_features(rigloop_client INTERFACE cxx_std_23)
 install(DIRECTORY client core ${PROJECT_BINARY_DIR}/proto/generated/rigloop
         DESTINATION include/rigloop COMPONENT dev
         FILES_MATCHING PATTERN "*.h" PATTERN python EXCLUDE PATTERN channel.h EXCLUDE

@@ -11,7 +11,7 @@ function(rigloop_expose_folder target scope)
 endfunction()
 
 function(rigloop_warn target)
-  # GCC 12 sees uninitialised members in every std::optional of an Eigen matrix.
+  # GCC sees uninitialised members in every std::optional of an Eigen matrix.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                            $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
                                            $<$<BOOL:${RIGLOOP_WERROR}>:-Werror>)

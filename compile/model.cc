@@ -162,7 +162,7 @@ Ports PortsOf(const v1::Model& model) {
   if (!model.tracked().empty()) ports.tracked.clear();
   for (const std::string& name : model.tracked()) {
     const int output = RequireChannel("tracked", ports.outputs, name);
-    if (std::ranges::count(ports.tracked, output) > 0) Refuse("tracked", "names {} twice", name);
+    if (std::ranges::contains(ports.tracked, output)) Refuse("tracked", "names {} twice", name);
     ports.tracked.push_back(output);
   }
   if (model.has_tip()) RequireChannel("tip", ports.outputs, model.tip());

@@ -109,7 +109,7 @@ std::vector<int> FollowersOf(const v1::Reference& reference, const v1::Task& tas
   std::vector<std::string> names;
   for (int index = 0; index < ports.reference_count(); ++index) {
     const std::string& name = names.emplace_back(ports.outputs[ports.tracked[index]].name);
-    const bool has_own = std::ranges::count(task.reference(), name, &v1::Reference::output) > 0;
+    const bool has_own = std::ranges::contains(task.reference(), name, &v1::Reference::output);
     if (reference.has_output() ? reference.output() == name : !has_own) followers.push_back(index);
   }
   if (followers.empty() && reference.has_output()) {

@@ -46,7 +46,7 @@ void ShortenChains(StateSpace& model, int sections, std::vector<bool>& dropped) 
   std::vector<int> followers(dropped.size());
   for (int i = 0; i < std::ssize(followers); ++i) followers[i] = FollowerOf(model, i);
   for (int first = 0; first < std::ssize(followers); ++first) {
-    if (std::ranges::count(followers, first) > 0) continue;
+    if (std::ranges::contains(followers, first)) continue;
     std::vector<int> chain;
     for (int state = followers[first]; state >= 0; state = followers[state]) chain.push_back(state);
     if (std::ssize(chain) <= sections) continue;

@@ -7,8 +7,18 @@ FROM ${BASE} AS compiler
 WORKDIR /source
 COPY packages packages
 RUN bash -c 'source packages/install.sh && install_packages build && install_packages package'
+# GCC and CMake come from conda-forge, apart, so that CMake's libraries do not hide Debian's.
+RUN --mount=from=mambaorg/micromamba,source=/bin/micromamba,target=/usr/local/bin/micromamba \
+    --mount=from=mambaorg/micromamba,source=/etc/ssl/certs,target=/etc/ssl/certs \
+    micromamba create -y -q -c conda-forge -p /opt/gcc gxx=16 && \
+    micromamba create -y -q -c conda-forge -p /opt/cmake cmake=4.4 && \
+    ln -s /opt/cmake/bin/cmake /opt/cmake/bin/cpack /usr/local/bin
 COPY . .
-RUN rm -rf build && ./run package
+RUN target=$(uname -m)-linux-gnu && \
+    debian="--sysroot=/ -isystem /usr/include/$target -B/usr/lib/$target" && \
+    rm -rf build && \
+    CC=/opt/gcc/bin/gcc CXX=/opt/gcc/bin/g++ CFLAGS=$debian CXXFLAGS=$debian \
+    LDFLAGS=-Wl,-rpath-link,/usr/lib/$target ./run package
 
 FROM scratch AS compiled
 COPY --from=compiler /source/build/packages/*.deb /

@@ -53,8 +53,8 @@ int Access(comedi_t* card, unsigned subdevice, unsigned channel, bool writing) {
 comedi_t* comedi_open(const char* path) try {
   const std::string name = path;
   if (name.starts_with("/dev/")) throw std::invalid_argument("a real card's path");
-  return new comedi_t{Bench::Open(Bench::Kind::kLink,
-                                  name.find('/') == std::string::npos ? "comedi-" + name : name)};
+  return new comedi_t{
+      Bench::Open(Bench::Kind::kLink, !name.contains('/') ? "comedi-" + name : name)};
 } catch (const std::exception&) {
   Fail(ENOENT);
   return nullptr;

@@ -62,7 +62,7 @@ int hil_open(const char* type, const char* identifier, Card** card) try {
   const std::string_view name = type;
   const bool qube = name == "qube_servo2_usb" || name == "qube_servo3_usb";
   if (!qube && name != "q2_usb" && name != "q8_usb") return -kNoDriver;
-  const std::string file = std::string_view(identifier).find('/') == std::string::npos
+  const std::string file = !std::string_view(identifier).contains('/')
                                ? std::string(name) + "-" + identifier
                                : identifier;
   auto bench = Bench::Open(qube ? Bench::Kind::kQube : Bench::Kind::kLink, file);

@@ -2,12 +2,12 @@
 channels: [conda-forge, nodefaults]
 dependencies:
   - ccache
-  - cmake>=3.25
-  - c-compiler
-  - cxx-compiler
+  - cmake>=4.4
+  - gcc>=16
+  - gxx>=16
   - ninja
   - pkg-config
-  - nodejs # For npm, which has dygraphs.
+  - nodejs>=26 # For npm, which has dygraphs.
   - ceres-solver
   - cli11
   - dsdp

@@ -21,7 +21,7 @@ class ParameterSet {
 
   struct Declaration {
     const char* name;
-    double Values::*member;
+    double Values::* member;
     double least = 0;
     double most = std::numeric_limits<double>::infinity();
     bool required = true;  // Otherwise `Values` gives the default.
@@ -33,7 +33,7 @@ class ParameterSet {
     names.reserve(declarations.size());
     for (const Declaration& declaration : declarations) names.emplace_back(declaration.name);
     for (const auto& [name, range] : given) {
-      if (std::ranges::find(names, name) == names.end()) {
+      if (!std::ranges::contains(names, name)) {
         Refuse("parameters." + name, "is not a parameter of this model; {}", Suggest(name, names));
       }
     }

@@ -74,7 +74,7 @@ std::unique_ptr<Model> MakePluginModel(const std::string& name, const Ports& por
   const std::vector<std::string> names(plant.parameter_names,
                                        plant.parameter_names + plant.parameters);
   for (const auto& [given, range] : parameters) {
-    if (std::ranges::count(names, given) > 0) continue;
+    if (std::ranges::contains(names, given)) continue;
     Refuse("parameters." + given, "is not a parameter of this plug-in; {}", Suggest(given, names));
   }
   for (const std::string& needed : names) {

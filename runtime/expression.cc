@@ -58,8 +58,8 @@ void DefineLanguage(mu::Parser& parser) {
 /// muParser would take `a = b` as an assignment.
 bool HasLoneEquals(std::string_view text) {
   for (size_t i = 0; i < text.size(); ++i) {
-    const bool pair = i + 1 < text.size() && text[i + 1] == '=' &&
-                      std::string_view("<>!=").find(text[i]) != std::string_view::npos;
+    const bool pair =
+        i + 1 < text.size() && text[i + 1] == '=' && std::string_view("<>!=").contains(text[i]);
     if (pair) {
       ++i;
     } else if (text[i] == '=') {

@@ -41,7 +41,7 @@ void RigFeed::Follow(const std::stop_token& stop) {
       continue;
     }
     // A program's signals come and go with each episode, so only a new name needs a new stream.
-    const auto is_new = [&](const auto& name) { return std::ranges::count(*watched, name) == 0; };
+    const auto is_new = [&](const auto& name) { return !std::ranges::contains(*watched, name); };
     std::unique_ptr<RigWatch> next;
     if (std::ranges::any_of(signals, is_new))
       next = std::make_unique<RigWatch>(connection, rig, signals);

@@ -87,7 +87,7 @@ bool Gemm::Compile() {
     blocks_[i] = Dispatch(size(1, m_, kPanelRows), size(2, n_, kBlockColumns),
                           size(8, k_, kBlockDepth), k_, m_, (i & 4) == 0, false);
   }
-  return std::ranges::count(blocks_, nullptr) == 0;
+  return !std::ranges::contains(blocks_, nullptr);
 }
 
 void Gemm::RunInPanels(const float* A, const float* B, float* C) {

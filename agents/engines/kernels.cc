@@ -22,15 +22,14 @@ template <size_t kWidth = 64, typename Body>
 }  // namespace
 
 RIGLOOP_VECTORISED void AddBias(std::span<float> values, std::span<const float> bias, float floor) {
-  ForColumnBlocks(
-      0, bias.size(), [&](size_t first, auto width) __attribute__((always_inline)) {
-        std::array<float, width> added;  // NOLINT(*-member-init): filled below.
-        std::copy_n(&bias[first], width(), added.begin());
-        for (size_t at = first; at < values.size(); at += bias.size()) {
-          float* row = &values[at];
-          for (size_t i = 0; i < width; ++i) row[i] = std::max(row[i] + added[i], floor);
-        }
-      });
+  ForColumnBlocks(0, bias.size(), [&](size_t first, auto width) __attribute__((always_inline)) {
+    std::array<float, width> added;  // NOLINT(*-member-init): filled below.
+    std::copy_n(&bias[first], width(), added.begin());
+    for (size_t at = first; at < values.size(); at += bias.size()) {
+      float* row = &values[at];
+      for (size_t i = 0; i < width; ++i) row[i] = std::max(row[i] + added[i], floor);
+    }
+  });
 }
 
 RIGLOOP_VECTORISED void MaskByRelu(std::span<float> gradient, std::span<const float> output) {
@@ -41,14 +40,13 @@ RIGLOOP_VECTORISED void MaskByRelu(std::span<float> gradient, std::span<const fl
 }
 
 RIGLOOP_VECTORISED void SumSamples(std::span<const float> values, std::span<float> sum) {
-  ForColumnBlocks(
-      0, sum.size(), [&](size_t first, auto width) __attribute__((always_inline)) {
-        std::array<float, width> total{};
-        for (size_t at = first; at < values.size(); at += sum.size()) {
-          for (size_t i = 0; i < width; ++i) total[i] += values[at + i];
-        }
-        std::ranges::copy(total, &sum[first]);
-      });
+  ForColumnBlocks(0, sum.size(), [&](size_t first, auto width) __attribute__((always_inline)) {
+    std::array<float, width> total{};
+    for (size_t at = first; at < values.size(); at += sum.size()) {
+      for (size_t i = 0; i < width; ++i) total[i] += values[at + i];
+    }
+    std::ranges::copy(total, &sum[first]);
+  });
 }
 
 RIGLOOP_VECTORISED void Dots(std::span<const float> weights, const float* samples,
@@ -83,11 +81,10 @@ RIGLOOP_VECTORISED void Adam(const AdamStep& step, std::span<const float> gradie
 
 RIGLOOP_VECTORISED void Gather(std::span<const float* const> rows, size_t offset, size_t count,
                                std::span<float> to, size_t stride) {
-  ForColumnBlocks(
-      0, count, [&](size_t first, auto width) __attribute__((always_inline)) {
-        for (size_t i = 0; i < rows.size(); ++i)
-          std::memcpy(&to[i * stride + first], rows[i] + offset + first, width * sizeof(float));
-      });
+  ForColumnBlocks(0, count, [&](size_t first, auto width) __attribute__((always_inline)) {
+    for (size_t i = 0; i < rows.size(); ++i)
+      std::memcpy(&to[i * stride + first], rows[i] + offset + first, width * sizeof(float));
+  });
 }
 
 RIGLOOP_VECTORISED void Add(std::span<const float> source, std::span<float> sum) {

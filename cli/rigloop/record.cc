@@ -54,8 +54,7 @@ struct Record {
                  "recording");
       };
       try {
-        return rig.Run(
-            plan.open, plan.begin, [&] { recording.emplace(path, columns); }, append);
+        return rig.Run(plan.open, plan.begin, [&] { recording.emplace(path, columns); }, append);
       } catch (const InputError& error) {
         const std::optional<double> fitting = FittingAmplitude(rig, request);
         if (!fitting) throw;

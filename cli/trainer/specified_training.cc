@@ -52,7 +52,7 @@ v1::Policy PolicyFrom(const Trainer& trainer, const Experiment& experiment) {
   const Plant plant = PlantOf(experiment.settings.model());
   tuned.controller = DesignController(guides->with_actor, plant);
   auto& baselines = *tuned.settings.mutable_baselines();
-  if (std::ranges::count(baselines, kBestLinear, &v1::Baseline::name) == 0) {
+  if (!std::ranges::contains(baselines, kBestLinear, &v1::Baseline::name)) {
     v1::Baseline& baseline = *baselines.Add();
     baseline.set_name(kBestLinear);
     *baseline.mutable_controller() = DesignController(guides->alone, plant);
@@ -64,7 +64,7 @@ void AddBestLinearRival(v1::Policy& policy) {
   v1::Experiment& experiment = *policy.mutable_experiment();
   const bool shown =
       experiment.controller().has_tracker() ||
-      std::ranges::count(experiment.baselines(), kBestLinear, &v1::Baseline::name) > 0;
+      std::ranges::contains(experiment.baselines(), kBestLinear, &v1::Baseline::name);
   if (!experiment.has_spec() || shown) return;
   try {
     const v1::Controller rival = BestLinearFor(experiment.model(), experiment.spec());

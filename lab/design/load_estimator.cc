@@ -95,7 +95,7 @@ v1::Estimator DesignLoadEstimator(const TypicalMove& move, const Plant& plant, d
                                   double load_noise) {
   std::vector<int> untracked;
   for (int output = 0; output < plant.ports.output_count(); ++output) {
-    if (std::ranges::count(plant.ports.tracked, output) == 0) untracked.push_back(output);
+    if (!std::ranges::contains(plant.ports.tracked, output)) untracked.push_back(output);
   }
   try {
     return EstimatorWith(untracked, move, plant, settle_ticks, load_noise);

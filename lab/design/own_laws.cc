@@ -162,7 +162,7 @@ void AddOwnLaws(const Ports& ports, v1::Controller& controller) {
       // A signal is complete once the last law that names it has been added, and later laws may use
       // it.
       const auto names_it = [&](const OwnLaw& later) {
-        return std::ranges::count(later.outputs, name) > 0;
+        return std::ranges::contains(later.outputs, name);
       };
       const bool last = std::ranges::none_of(std::span(laws).subspan(i + 1), names_it) &&
                         std::ranges::count(std::span(law.outputs).subspan(k), name) == 1;

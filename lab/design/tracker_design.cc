@@ -19,7 +19,7 @@ namespace {
 constexpr std::array kReferenceLags{0.03, 0.08, 0.2};
 /// A parameter that the controller already has is one that a search has tuned.
 void AddUntuned(v1::Controller& controller, const std::string& name, double value) {
-  if (std::ranges::count(controller.parameters(), name, &v1::Parameter::name) > 0) return;
+  if (std::ranges::contains(controller.parameters(), name, &v1::Parameter::name)) return;
   AddParameter(controller, name, value);
 }
 

@@ -81,7 +81,7 @@ void Check(const v1::Open& open) {
 void CheckTrial(const Experiment& experiment, const v1::Trial& trial) {
   const auto& parameters = experiment.controller.parameters();
   for (const v1::Parameter& offset : trial.offsets()) {
-    if (std::ranges::find(parameters, offset.name(), &v1::Parameter::name) == parameters.end()) {
+    if (!std::ranges::contains(parameters, offset.name(), &v1::Parameter::name)) {
       Refuse(fmt::format("trials.{}.offsets.{}", trial.name(), offset.name()),
              "is not a parameter of the controller");
     }

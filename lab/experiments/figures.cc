@@ -16,7 +16,7 @@ bool WrapsAngle(const v1::Task& task, const Channel& output) {
   const auto wraps = [&](const std::string& text) {
     for (size_t at = text.find("wrap("); at != std::string::npos; at = text.find("wrap(", at + 1)) {
       const std::string inside = text.substr(at, text.find(')', at) - at);
-      if (inside.find(output.name) != std::string::npos) return true;
+      if (inside.contains(output.name)) return true;
     }
     return false;
   };

@@ -160,7 +160,7 @@ class TickWriter {
 };
 
 TemplateValues ChannelValues(const v1::Model& model, const Ports& ports) {
-  const auto each_input = [&](double Channel::*member) {
+  const auto each_input = [&](double Channel::* member) {
     std::vector<double> values;
     for (const Channel& input : ports.inputs) values.push_back(input.*member);
     return CArray(values);

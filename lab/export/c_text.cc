@@ -47,7 +47,7 @@ std::string CBraces(const std::vector<std::string>& items) {
 
 std::string CCommentText(std::string text) {
   const auto unsafe = [](unsigned char c) {
-    return std::isalnum(c) == 0 && std::string_view(" -_.,/%^").find(c) == std::string_view::npos;
+    return std::isalnum(c) == 0 && !std::string_view(" -_.,/%^").contains(c);
   };
   std::ranges::replace_if(text, unsafe, '_');
   return text;

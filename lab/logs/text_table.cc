@@ -45,7 +45,7 @@ std::vector<bool> TypicalRow(std::span<const TextLine> lines, CellSplitter& spli
     if (line.comment) continue;
     std::vector<bool> values;
     for (const std::string& cell : split(line.text)) values.push_back(IsValue(cell));
-    if (std::ranges::count(values, true) > 0) rows.push_back(std::move(values));
+    if (std::ranges::contains(values, true)) rows.push_back(std::move(values));
   }
   std::ranges::stable_sort(rows, {}, [](const auto& row) { return std::ranges::count(row, true); });
   return rows.empty() ? std::vector<bool>() : rows[rows.size() / 2];
@@ -167,8 +167,8 @@ class RowReader {
     Column& column = table_.columns[index];
     std::optional<double> value = NumberIn(cell);
     if (value) {
-      points_ = points_ || cell.find('.') != std::string::npos;
-      commas_ = commas_ || cell.find(',') != std::string::npos;
+      points_ = points_ || cell.contains('.');
+      commas_ = commas_ || cell.contains(',');
     } else if (column.fault.empty() && (value = ClockTimeIn(cell))) {
       column.unit = "s";
     }
@@ -190,7 +190,7 @@ class RowReader {
 
 DataTable ParseTextTable(std::string source, std::string_view text) {
   DataTable table{.source = std::move(source)};
-  if (text.find('\0') != std::string_view::npos) {
+  if (text.contains('\0')) {
     Refuse("", "{} is not plain text; save it as CSV in UTF-8", table.source);
   }
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);

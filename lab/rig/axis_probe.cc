@@ -59,8 +59,7 @@ AxisProbe::Response AxisProbe::Measure(const Vector& drive,
       last_tick = frames.ticks(i);
     }
   };
-  Response response{.ended = rig_.Run(
-                        open, begin, [] {}, add)};
+  Response response{.ended = rig_.Run(open, begin, [] {}, add)};
   const bool cut_short = response.ended.fault() != 0 || response.ended.ending() == v1::INTERRUPTED;
   if (values.empty() || (cut_short && !IsTelling(response.ended))) {
     throw std::runtime_error("the check stopped: " + response.ended.reason());

@@ -128,7 +128,7 @@ class AxisCheck {
     for (int i = 0; i < measured.cols(); ++i) {
       // Another axis has its own turn, and noise would hide what the model hardly moves.
       const double unseen = 2 * quiet_swings_[i] + 1e-9;
-      const bool other_axis = std::ranges::count(probe_.ports().tracked, i) > 0;
+      const bool other_axis = std::ranges::contains(probe_.ports().tracked, i);
       const bool shows = predicted.col(i).cwiseAbs().maxCoeff() > 3 * unseen;
       if (i != probe_.output() && (other_axis || !shows)) continue;
       judged_.push_back(i);
@@ -228,7 +228,7 @@ BenchCheck CheckBench(RigAccess& rig, std::optional<double> level) {
 
 v1::Rig Corrected(v1::Rig rig, const BenchCheck& check) {
   for (v1::Wire& wire : *rig.mutable_wiring()) {
-    if (std::ranges::count(check.reversed, wire.name()) > 0) wire.set_scale(-wire.scale());
+    if (std::ranges::contains(check.reversed, wire.name())) wire.set_scale(-wire.scale());
   }
   for (const BenchCheck::Axis& axis : check.axes) {
     if (!check.problems.empty() || !axis.dead_band_forward || !axis.dead_band_backward) continue;

@@ -116,7 +116,7 @@ std::vector<Study> StudiesNamed(const std::string& name) {
   std::vector<std::string> names;
   for (const Study& study : all) {
     const auto& variants = study.variants;
-    if (study.name == name || std::ranges::count(variants, name, &Study::Variant::experiment) > 0) {
+    if (study.name == name || std::ranges::contains(variants, name, &Study::Variant::experiment)) {
       return {study};
     }
     names.push_back(study.name);

@@ -101,7 +101,7 @@ void TrainOnRay(const std::vector<SweepRun*>& runs, const RayCluster& cluster,
   static constexpr std::array<std::pair<const char*, const char*>, 1> kDriver{{
 #include "ray_driver.inc"
   }};
-  const bool is_path = cluster.python.find('/') != std::string::npos;
+  const bool is_path = cluster.python.contains('/');
   const fs::path python = is_path ? fs::path(cluster.python) : process::search_path(cluster.python);
   if (::access(python.c_str(), X_OK) != 0) Refuse("--python", "cannot run {}", cluster.python);
   const fs::path out = runs.front()->folder.parent_path();

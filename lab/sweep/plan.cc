@@ -51,7 +51,7 @@ Value Read(const toml::node& node, std::string_view key, const char* kind) {
 
 void RequireKnownKeys(const toml::table& table, const std::vector<std::string>& known) {
   for (const auto& [key, value] : table) {
-    if (std::ranges::count(known, key.str()) == 0)
+    if (!std::ranges::contains(known, key.str()))
       RefuseAt(value, key.str(), "is not a setting; " + Suggest(key.str(), known));
   }
 }
@@ -152,7 +152,7 @@ void ReadHead(const toml::table& file, const std::filesystem::path& path, SweepP
     plan.metric = Read<std::string>(*metric, "metric", "a figure's name");
     std::vector<std::string> names(kFigureLabels.size());
     std::ranges::transform(kFigureLabels, names.begin(), &FigureLabel::name);
-    if (std::ranges::count(names, plan.metric) == 0)
+    if (!std::ranges::contains(names, plan.metric))
       RefuseAt(*metric, "metric", "is not a figure; " + Suggest(plan.metric, names));
   }
   if (const toml::node* seeds = file.get("seeds")) {

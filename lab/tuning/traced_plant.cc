@@ -19,9 +19,9 @@ const RestingPlant& LargestStart(const TuningProblem& problem) {
 
 /// What Effects::Apply does after the delay, as a function of a value. Rounding passes the gradient
 /// straight through.
-auto TraceEffects(const EffectsConfig& config, std::vector<Scenario::Flaws> Scenario::*channels,
+auto TraceEffects(const EffectsConfig& config, std::vector<Scenario::Flaws> Scenario::* channels,
                   int channel, LoopGraph& loop) {
-  const auto drawn = [&](const Range& range, double Scenario::Flaws::*flaw) {
+  const auto drawn = [&](const Range& range, double Scenario::Flaws::* flaw) {
     if (range.fixed()) return Symbol(range.low);
     return loop.Drawn(
         [=](const Scenario& scenario) { return (scenario.*channels)[channel].*flaw; });

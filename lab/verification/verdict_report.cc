@@ -13,8 +13,7 @@ constexpr double kDegrees = 180 / std::numbers::pi;
 
 std::string ShellWord(const std::string& word) {
   const auto plain = [](unsigned char c) {
-    return std::isalnum(c) != 0 ||
-           std::string_view("_-+=.,/@:").find(static_cast<char>(c)) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("_-+=.,/@:").contains(static_cast<char>(c));
   };
   if (!word.empty() && std::ranges::all_of(word, plain)) return word;
   return "'" + boost::replace_all_copy(word, "'", R"('\'')") + "'";

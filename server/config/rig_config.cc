@@ -34,7 +34,8 @@ void RequireRealTime(const Plant& plant) {
 std::vector<std::string> NarrowedLimits(const v1::Rig& rig, const Ports& ports) {
   std::vector<std::string> notes;
   for (const v1::Limit& limit : rig.limits()) {
-    const Channel& kept = RequireAnyChannel("", ports, limit.name()).In(ports);
+    const ChannelIndex index = RequireAnyChannel("", ports, limit.name());
+    const Channel& kept = index.In(ports);
     if ((limit.has_min() && limit.min() < kept.min) ||
         (limit.has_max() && limit.max() > kept.max)) {
       notes.push_back(fmt::format(

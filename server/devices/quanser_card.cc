@@ -241,7 +241,7 @@ class QuanserCard final : public Card {
                                fault_lines_.size(), nullptr, 0, &task_),
             "create a task on");
     // QLabs listens on 18920 and the ports after it.
-    const bool virtual_plant = settings_.identifier().find(":189") != std::string::npos;
+    const bool virtual_plant = settings_.identifier().contains(":189");
     Require(api_.set_overflow_mode(task_, virtual_plant ? QuanserApi::kOverflowSynchronise
                                                         : QuanserApi::kOverflowOverwrite),
             "set the overflow mode of");

@@ -51,8 +51,7 @@ int64_t Rig::Acquire(const v1::Acquire& request, Subscriber& holder) {
   // The name is shown on others' terminals.
   std::string name =
       request.holder().empty() ? "an unnamed client" : request.holder().substr(0, 100);
-  std::ranges::replace_if(
-      name, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
+  std::ranges::replace_if(name, [](char letter) { return letter < ' ' || letter > '~'; }, '?');
   lease_ = {.number = ++leases_, .name = name, .holder = &holder, .program = program, .open = open};
   mailbox_.lease_renewed = tick();
   holder.Reply(reply);

@@ -148,7 +148,7 @@ order::Zero ZeroForRig(const RigConfig& config, const v1::ZeroRequest& request) 
   if (config.simulated())
     Refuse("", "{} is simulated, so it has no zero to lose", config.settings.name());
   for (const v1::Parameter& value : request.values()) {
-    if (std::ranges::count(encoders, value.name()) == 0) {
+    if (!std::ranges::contains(encoders, value.name())) {
       Refuse(value.name(), "is not an encoder of the rig; {}", Suggest(value.name(), encoders));
     }
     const int output = RequireChannel(value.name(), rig.ports().outputs, value.name());

@@ -143,7 +143,7 @@ void LockstepSession::Step(const v1::Step& step, v1::State& state) {
   state.mutable_rewards()->Resize(static_cast<int>(plants.size()), 0);
   const Stopwatch stopwatch;
   int stepped = 0;
-  for (int i = -1; LockstepPlant & plant : plants) {
+  for (int i = -1; LockstepPlant& plant : plants) {
     ++i;
     if (program.ended(plant.signals())) continue;
     ++stepped;
@@ -161,7 +161,7 @@ void LockstepSession::Report(v1::State& state) {
   const SignalGroup observation = program.controller().observation();
   state.mutable_observations()->Resize(observation.size * static_cast<int>(plants.size()), 0);
   double* next = state.mutable_observations()->mutable_data();
-  for (int i = -1; LockstepPlant & plant : plants) {
+  for (int i = -1; LockstepPlant& plant : plants) {
     ++i;
     const Signals signals = plant.signals();
     next = std::ranges::copy(observation.Span(signals), next).out;

@@ -25,7 +25,9 @@ def test_the_installed_programs_find_each_other_and_the_emulated_card(cli, prefi
     cli.program = prefix / "bin/rigloop"
     card = f"--set=quanser.identifier={tmp_path / 'card'}"
     server = cli.listen("serve", "link-emulated", card)
-    assert str(prefix / "lib/rigloop") in Path(f"/proc/{server.pid}/maps").read_text()
+    loaded = Path(f"/proc/{server.pid}/maps").read_text()
+    assert str(prefix / "lib/rigloop/libhil") in loaded
+    assert str(prefix / "lib/rigloop/libstdc++") in loaded
     short = "--set=learner.decisions=1200"
     assert cli.json("train", "pendulum-td3", short, "--out", tmp_path / "run")["updates"] > 0
     assert cli.run("identify", "--help").returncode == 0

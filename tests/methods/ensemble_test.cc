@@ -108,7 +108,7 @@ TEST(Ensemble, ResumesToTheSamePolicy) {
   const TempFolder folder;
   Arguments train{"train", "pid-ensemble", "--set", longer, "--out", folder / "run"};
   Process first("rigloop", train);
-  ASSERT_TRUE(Eventually([&] { return first.err().find("episode") != std::string::npos; }));
+  ASSERT_TRUE(Eventually([&] { return first.err().contains("episode"); }));
   first.Signal(SIGINT);
   first.Wait();
   train.emplace_back("--resume");

@@ -46,9 +46,7 @@ TEST_F(Wire, StepsAFullBatchEachWithItsOwnInput) {
 
 TEST_F(Wire, ABadStepAdvancesNoPlantAndTheStreamLives) {
   Lockstep links(connection_, "flexible-link", 2);
-  EXPECT_THAT(RefusalOf([&] {
-                links.Step(std::array{1.0, std::nan("")});
-              }),
+  EXPECT_THAT(RefusalOf([&] { links.Step(std::array{1.0, std::nan("")}); }),
               HasSubstr("decisions[1]: is nan"));
   EXPECT_THAT(RefusalOf([&] { links.Step(std::array{1.0}); }),
               HasSubstr("decisions: has 1 values, but needs 2"));

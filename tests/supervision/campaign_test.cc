@@ -67,7 +67,7 @@ struct FaultRun {
     command = kLabCommands[seed / kEmulatedRigs.size() % kLabCommands.size()];
     do {
       mishap = &kMishaps[random.Below(kMishaps.size())];
-    } while (rig.find(mishap->only_on) == std::string::npos);
+    } while (!rig.contains(mishap->only_on));
   }
 
   /// A new bench, with the arm left anywhere that an episode may leave it.

@@ -60,8 +60,7 @@ std::string Complaint(const v1::ControlReply::Ended& ended) {
 }
 
 std::string Play(ManualBench& bench, const v1::Open& open, const v1::Begin& begin) {
-  return Complaint(bench.Run(
-      open, begin, [] {}, [](const v1::Frames& /*frames*/) {}));
+  return Complaint(bench.Run(open, begin, [] {}, [](const v1::Frames& /*frames*/) {}));
 }
 
 std::string Record(ManualBench& bench, Random& random) {
@@ -98,8 +97,7 @@ std::string Deploy(ManualBench& bench, Random& random, bool tuned) {
       return;  // The policy runs on as it was.
     }
   };
-  return Complaint(bench.Run(
-      open, Parse<v1::Begin>("tunable: true"), [] {}, tune));
+  return Complaint(bench.Run(open, Parse<v1::Begin>("tunable: true"), [] {}, tune));
 }
 
 /// The episodes of a learner whose network is anything from new to wildly wrong.

@@ -12,7 +12,7 @@ ManualBench::ManualBench(const std::string& name, std::vector<std::string> overr
   ::setenv("XDG_STATE_HOME", (folder_ / "").c_str(), 1);
   card_->manual_time_ns = 1;
   prepare(*card_);
-  const bool comedi = name.find("comedi") != std::string::npos;
+  const bool comedi = name.contains("comedi");
   overrides.push_back((comedi ? "comedi.path=" : "quanser.identifier=") + folder_ / "card");
   v1::Rig settings;
   LoadRig(name, overrides, settings);

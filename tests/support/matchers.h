@@ -38,8 +38,7 @@ inline ::testing::AssertionResult Near(const Matrix& actual, const Matrix& expec
 /// Whether a command exited with `status`, printed nothing as a result, and said `cause`.
 inline ::testing::AssertionResult Fails(const Outcome& outcome, int status,
                                         const std::string& cause) {
-  if (outcome.status == status && outcome.out.empty() &&
-      outcome.err.find(cause) != std::string::npos) {
+  if (outcome.status == status && outcome.out.empty() && outcome.err.contains(cause)) {
     return ::testing::AssertionSuccess();
   }
   return ::testing::AssertionFailure()

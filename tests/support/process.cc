@@ -66,14 +66,13 @@ ServerProcess::ServerProcess(Arguments arguments,
     : Process(
           "rigloop",
           [&] {
-            if (std::ranges::count(arguments, "--listen") == 0)
+            if (!std::ranges::contains(arguments, "--listen"))
               arguments.insert(arguments.end(), {"--listen", "127.0.0.1:0"});
             arguments.insert(arguments.begin(), "serve");
             return arguments;
           }(),
           environment) {
-  if (!Eventually(
-          [&] { return out().ends_with('\n') || err().find("rigloop: ") != std::string::npos; }) ||
+  if (!Eventually([&] { return out().ends_with('\n') || err().contains("rigloop: "); }) ||
       out().empty()) {
     throw std::runtime_error("the server did not start: " + err());
   }

@@ -44,7 +44,7 @@ class ExportTest : public ::testing::Test {
     const Outcome outcome = SelfTest();
     EXPECT_EQ(outcome.status, 0);
     EXPECT_THAT(outcome.out, HasSubstr("passed: 10000 frames"));
-    EXPECT_TRUE(!saturates || outcome.out.find(" 0 saturated") == std::string::npos) << outcome.out;
+    EXPECT_TRUE(!saturates || !outcome.out.contains(" 0 saturated")) << outcome.out;
   }
 
   TempFolder folder_;

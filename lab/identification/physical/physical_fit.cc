@@ -228,7 +228,7 @@ PhysicalFit FitPhysical(const Record& record, v1::Model model, const std::vector
     names.push_back(parameter.name());
   }
   for (const std::string& name : free) {
-    if (std::ranges::count(names, name) > 0) continue;
+    if (std::ranges::contains(names, name)) continue;
     Refuse("--free", "the model has no parameter '{}'; {}", name, Suggest(name, names));
   }
   if (const size_t count = (free.empty() ? names : free).size();
@@ -240,7 +240,7 @@ PhysicalFit FitPhysical(const Record& record, v1::Model model, const std::vector
     focus = Focus::kPrediction;
   ParameterSearch search(record, model, focus.value_or(Focus::kSimulation));
   for (int i = 0; i < std::ssize(names); ++i) {
-    if (!free.empty() && std::ranges::count(free, names[i]) == 0) continue;
+    if (!free.empty() && !std::ranges::contains(free, names[i])) continue;
     if (!search.Free(i) && !free.empty()) Refuse("--free", "no output responds to {}", names[i]);
   }
   return search.Run();
