@@ -60,8 +60,8 @@ class RigControl::Stream {
                             [this, interrupted = std::move(interrupted), waited = 0ms]() mutable {
                               v1::ControlRequest request;
                               if (interrupted()) request.set_end(true);
-                              if ((waited += kWatchEvery) < kRenewEvery && !request.has_end())
-                                return;
+                              waited += kWatchEvery;
+                              if (waited < kRenewEvery && !request.has_end()) return;
                               waited = 0ms;
                               Write(request);
                             });

@@ -212,6 +212,7 @@ void RequireRestingPoints(const Plant& plant, const v1::Task& task) {
   Random random;
   // Each start is tried with the other outputs at the middle of a start of their own.
   std::vector<double> middles;
+  middles.reserve(ports.tracked.size());
   for (const int output : ports.tracked) middles.push_back(ports.outputs[output].offset);
   for (const v1::Reference& reference : task.reference()) {
     if (!reference.has_from()) continue;

@@ -90,6 +90,7 @@ Specification::OperatingPoint OperatingPointOf(const v1::Specification& spec,
                                                const v1::Model& model) {
   const Plant nominal = OfTheModel(model, [&] { return PlantOf(WithParameters(model, {})); });
   std::vector<double> middles;
+  middles.reserve(nominal.ports.tracked.size());
   for (const int output : nominal.ports.tracked) {
     middles.push_back(MovesOf(spec, nominal.ports.outputs[output].name).range.middle());
   }

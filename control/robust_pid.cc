@@ -35,6 +35,7 @@ struct PidResponse {
     for (int i = 1; i <= kDelayPhaseSteps; ++i) all.push_back(i * spacing);
     for (const Complex pole : response.poles()) {
       const double width = std::max(std::abs(1 - std::abs(pole)), 1e-7 * std::arg(pole));
+      // NOLINTNEXTLINE(bugprone-float-loop-counter): the grid is geometric, and its end is loose.
       for (double away = width / 8; away < 0.2 * std::arg(pole); away *= 1.4) {
         all.insert(all.end(), {std::arg(pole) - away, std::arg(pole) + away});
       }

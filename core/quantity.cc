@@ -4,6 +4,7 @@
 #include <boost/algorithm/string.hpp>
 #include <charconv>
 #include <cmath>
+#include <memory>
 #include <numbers>
 #include <string>
 
@@ -33,8 +34,8 @@ constexpr double kTickTolerance = 1e-6;
 std::optional<double> ParseNumber(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const char* const end = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), end, value);
   if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
   return value;
 }

@@ -16,7 +16,8 @@ StateSpace WithDeadTime(const StateSpace& model, const std::vector<double>& dela
   Eigen::Index states = n;
   for (const double delay_s : delays_s) {
     ticks.push_back(FirstTickFrom(delay_s, sample_time_s));
-    if ((states += ticks.back()) > limits::kStates) {
+    states += ticks.back();
+    if (states > limits::kStates) {
       Refuse("delay",
              "{:g} s is {} samples; the limit is {} that all the paths from an input share, and {} "
              "states for the rest; use a longer sample time",

@@ -152,6 +152,7 @@ class NonlinearModel final : public Model {
     const Eigen::Index p = ports.output_count();
     const Vector nominal = MiddlesOf(equations.parameters);
     std::vector<double> offsets;
+    offsets.reserve(ports.tracked.size());
     for (const int output : ports.tracked) offsets.push_back(ports.outputs[output].offset);
     const Vector rest = shared_->RestingPoint(offsets, nominal);
     RequireOffsets(ports.inputs, rest.tail(m));

@@ -96,7 +96,7 @@ struct HttpServer::Listener {
         pause.expires_after(std::chrono::milliseconds(100));
         return pause.async_wait([this](error_code /*error*/) { Accept(); });
       }
-      socket.set_option(tcp::no_delay(true), error);
+      std::ignore = socket.set_option(tcp::no_delay(true), error);  // It only saves time.
       std::make_shared<HttpSession>(std::move(socket), site)->Read();
       Accept();
     });

@@ -151,6 +151,7 @@ struct IdentifyCommand {
     result.warnings.insert(result.warnings.end(), notes.begin(), notes.end());
     result.model.set_name(path.stem());
     std::vector<std::string> logs;
+    logs.reserve(request.paths.size());
     for (const std::filesystem::path log : request.paths) logs.push_back(log.filename());
     result.model.set_description(fmt::format("Identified from {}", fmt::join(logs, ", ")));
     SourceMap sources;

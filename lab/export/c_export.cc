@@ -162,6 +162,7 @@ class TickWriter {
 TemplateValues ChannelValues(const v1::Model& model, const Ports& ports) {
   const auto each_input = [&](double Channel::* member) {
     std::vector<double> values;
+    values.reserve(ports.inputs.size());
     for (const Channel& input : ports.inputs) values.push_back(input.*member);
     return CArray(values);
   };

@@ -39,6 +39,7 @@ v1::Model LinearModelFile(const LinearFit& fit, const Record& record, bool conti
     model.mutable_inputs(i)->set_max(std::max(record.u.row(i).maxCoeff(), fit.input_offsets[i]));
   }
   std::vector<double> delays_s;
+  delays_s.reserve(fit.delays.size());
   for (const int delay : fit.delays) delays_s.push_back(delay * h);
   const StateSpace written =
       continuous ? Within("--continuous", [&] { return ToContinuous(fit.model, h); })

@@ -82,14 +82,17 @@ std::optional<double> ClockTimeIn(const std::string& cell) {
   unsigned m = 0;
   unsigned d = 0;
   int used = 0;
+  // NOLINTBEGIN(bugprone-unchecked-string-to-number-conversion): no such short field overflows.
   std::sscanf(cell.c_str(), "%4d-%2u-%2u%*1[T ]%n", &y, &m, &d, &used);
   const duration<double> midnight =
       used > 0 ? sys_days(year(y) / month(m) / day(d)).time_since_epoch() : days(0);
   std::string_view clock = std::string_view(cell).substr(used);
   unsigned hour = 0;
   unsigned minute = 0;
+  const char* const after_date = cell.c_str() + used;
   used = 0;
-  std::sscanf(clock.data(), "%2u:%2u:%n", &hour, &minute, &used);
+  std::sscanf(after_date, "%2u:%2u:%n", &hour, &minute, &used);
+  // NOLINTEND(bugprone-unchecked-string-to-number-conversion)
   clock.remove_prefix(used);
   const auto second = NumberIn(clock.substr(0, clock.find_first_of("Z+-")));
   if (used == 0 || !second) return std::nullopt;

@@ -169,8 +169,9 @@ class RowReader {
     if (value) {
       points_ = points_ || cell.contains('.');
       commas_ = commas_ || cell.contains(',');
-    } else if (column.fault.empty() && (value = ClockTimeIn(cell))) {
-      column.unit = "s";
+    } else if (column.fault.empty()) {
+      value = ClockTimeIn(cell);
+      if (value) column.unit = "s";
     }
     column.values.push_back(value.value_or(NAN));
     if (value || !column.fault.empty()) return;

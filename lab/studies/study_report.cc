@@ -194,6 +194,7 @@ StudyFindings AddStudy(Page& page, const PlantAccess& plants, const Study& study
   page.Add(findings.table);
   AddVariantFacts(page, study, runs, findings.data);
   std::vector<Plot> curves;
+  curves.reserve(study.curves.size());
   for (const std::vector<int>& variants : study.curves) {
     curves.push_back(SharedCurves(study, runs, variants));
   }

@@ -168,6 +168,7 @@ v1::Model CaseSpace::ModelOf(const Case& which) const {
 
 void CaseSpace::Describe(const Case& which, bool with_loads, Verdict::Line& line) const {
   std::vector<std::string> parts;
+  parts.reserve(which.settings.size());
   for (const auto& [key, value] : which.settings) {
     parts.push_back(fmt::format("{} = {:g}", key.substr(key.find('.') + 1), value));
   }
@@ -192,6 +193,7 @@ std::vector<std::string> CaseSpace::ReplayFlags(const Case& which, bool with_loa
   const auto seconds = [&](int64_t ticks) {
     return fmt::format("{:.14g}", static_cast<double>(ticks) * ports_.sample_time_s);
   };
+  flags.reserve(flags.size() + which.settings.size());
   for (const auto& [key, value] : which.settings) {
     flags.push_back(fmt::format("--set=model.{}={}", key, value));
   }

@@ -54,6 +54,7 @@ class ComediCard final : public Card {
     card_ = api_.open(settings_.path().c_str());
     Require(card_ == nullptr ? -1 : 0, "open");
     std::vector<Line> actuators;
+    actuators.reserve(config_.input_wires.size());
     for (const v1::Wire& wire : config_.input_wires)
       actuators.push_back(Claim(wire, COMEDI_SUBD_AO));
     for (const v1::Wire& wire : config_.output_wires) {

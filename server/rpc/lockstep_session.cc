@@ -56,7 +56,7 @@ LockstepSession::Batch::Batch(const v1::Model& model, const v1::Open& open)
     Refuse("plants", "would hold {} MiB of state; the limit for a stream is {} MiB", bytes >> 20,
            limits::kStreamBytes >> 20);
   }
-  if ((bytes_of_all_streams += bytes) > limits::kServerBytes) {
+  if (bytes_of_all_streams.fetch_add(bytes) + bytes > limits::kServerBytes) {
     bytes_of_all_streams -= bytes;
     Refuse("plants", "would pass the limit of {} MiB of state over all of a server's streams",
            limits::kServerBytes >> 20);

@@ -43,6 +43,7 @@ double Jump(Random& random) {
 }
 
 // clang-format off
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): a throw here fails the test anyway.
 const std::vector<Mishap> kMishaps{
     {"encoder_frozen", [](ManualBench& b, Random&) { b.card().encoder_frozen = 1; }},
     {"encoder_reversed", [](ManualBench& b, Random&) { b.card().encoder_reversed = 1; }},

@@ -45,6 +45,7 @@ ModelReplay::ModelReplay(const Plant& plant, const Alignment& alignment, const R
       errors_(record.y.rows()),
       difference_(Vector::Zero(tether == nullptr ? 0 : tether->linear.states())) {
   std::vector<double> rest;
+  rest.reserve(plant.ports.tracked.size());
   for (const int output : plant.ports.tracked) {
     rest.push_back(record.y(output, 0) - output_offsets_[output]);
   }
