@@ -33,8 +33,6 @@ constexpr float kPressureStep = 1.25F;
 constexpr float kMostPressure = 20;
 /// A review that misses by this many times more than the one before it is undone.
 constexpr float kCliff = 5;
-/// A search that refines takes steps of this share of the size.
-constexpr float kRefiningRate = 0.25F;
 /// The plant's slopes are taken again when its states' travel has changed by this factor.
 constexpr float kWidthsChange = 1.3F;
 
@@ -205,7 +203,7 @@ void Search::TakeStep() {
       gradient += AsArray(worker->gradient) / (kWorkers * std::max(norm, 1.0));
   }
   const double progress = steps_done_ / static_cast<double>(settings_.steps);
-  const double annealed = (settings_.refined != nullptr ? kRefiningRate : 1) * caution_ *
+  const double annealed = settings_.rate_share * caution_ *
                           (0.01 + 0.99 * (1 + std::cos(std::numbers::pi * progress)) / 2);
   ++steps_done_;
   FloatArray first = AsArray(first_moment_);

@@ -21,8 +21,9 @@ class Search {
     uint64_t seed = 0;
     int threads = 2;
     /// A search of the same weights that has finished. This one then goes on from its pressures and
-    /// Adam's moments, with small steps. It is read only by the constructor.
+    /// Adam's moments. It is read only by the constructor.
     const Search* refined = nullptr;
+    float rate_share = 1;  // Of the usual size of a step.
     /// Of the actor. With none, only the controller's own weights are tuned.
     std::function<std::unique_ptr<TunedActor>()> make_actor;
     std::vector<float> actor_parameters;

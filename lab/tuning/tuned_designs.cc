@@ -36,14 +36,25 @@ v1::Specification UsualSpecification(const Ports& ports, const LoopScales& scale
   return lines;
 }
 
+/// Where the lines leave little room, one search's luck decides, so a near miss starts afresh.
 v1::Controller Tune(const TuningProblem& problem, const std::vector<TunedController>& starts,
-                    const Search::Settings& settings) {
-  std::vector<std::unique_ptr<Search>> searches;
-  for (const TunedController& start : starts) {
-    Search& search = *searches.emplace_back(std::make_unique<Search>(problem, start, settings));
-    while (!search.finished()) search.Advance();
+                    Search::Settings settings) {
+  constexpr int kMostAttempts = 3;
+  constexpr int kSeedsApart = 1000;
+  std::optional<v1::Controller> first;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt, settings.seed += kSeedsApart) {
+    std::vector<std::unique_ptr<Search>> searches;
+    for (const TunedController& start : starts) {
+      Search& search = *searches.emplace_back(std::make_unique<Search>(problem, start, settings));
+      while (!search.finished()) search.Advance();
+    }
+    const Search& best = BestOf(searches);
+    const TunedResult result = VerifiedBestOf(best, nullptr);
+    if (result.passed) return result.controller;
+    if (!first) first = result.controller;
+    if (best.best().miss > kRepairableMiss) break;
   }
-  return VerifiedBestOf(BestOf(searches), nullptr).controller;
+  return *first;
 }
 
 /// Bristol's rule: each reference in turn takes the free input whose relative gain is largest.

@@ -5,10 +5,9 @@
 namespace rigloop {
 namespace {
 
-constexpr int kMostRepairs = 3;
+constexpr int kMostRepairs = 4;
 constexpr int kRepairSteps = 200;
-/// A search that misses its own cases by more than this has a specification that cannot be met.
-constexpr float kRepairableMiss = 1.3F;
+constexpr float kFirstRateShare = 0.25F;
 
 Verdict VerdictOn(const TunedResult& tuned, const TuningProblem& problem, const v1::Actor* actor) {
   v1::Policy policy;
@@ -62,10 +61,18 @@ TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor) {
   Verdict verdict = VerdictOn(latest, problem, actor);
   std::unique_ptr<Search> repair;
   auto best_rank = RankOf(verdict);
+  float rate_share = kFirstRateShare;
+  bool moved = true;
   for (int repairs = 0; repairs < kMostRepairs && !verdict.passed(); ++repairs) {
-    Tighten(verdict, problem.plant.ports, problem.spec);
+    // A repair that finds nothing better than its start has stepped over it.
+    if (moved) {
+      Tighten(verdict, problem.plant.ports, problem.spec);
+    } else {
+      rate_share /= 3;
+    }
     Search::Settings settings = search.settings();
     settings.steps = kRepairSteps;
+    settings.rate_share = rate_share;
     settings.seed += 1 + repairs;
     for (const Verdict::Line& line : verdict.lines) {
       const bool missed = line.name == "stable" ? !verdict.stable() : !line.passed();
@@ -76,7 +83,10 @@ TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor) {
     settings.actor_parameters = latest.actor_parameters;
     repair = std::make_unique<Search>(
         problem, TunedController(latest.controller, search.tunables()), settings);
+    const double start = repair->best().Badness();
     while (!repair->finished()) repair->Advance();
+    moved = repair->best().Badness() < start;
+    if (!moved) continue;
     latest = ResultOf(*repair);
     verdict = VerdictOn(latest, problem, actor);
     if (RankOf(verdict) >= best_rank) continue;

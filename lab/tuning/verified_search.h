@@ -5,6 +5,9 @@
 
 namespace rigloop {
 
+/// A search that misses its own cases by more than this has a specification that cannot be met.
+constexpr float kRepairableMiss = 1.3F;
+
 /// A designed controller, and the parameters of any actor in it.
 struct TunedResult {
   v1::Controller controller;

@@ -109,8 +109,15 @@ TEST(Learner, FindsTheBestActionOfAKnownProblem) {
        {"algorithm: TD3", "algorithm: DDPG", "critic_branches: true"}) {
     Bandit bandit(algorithm + " discount: 0.5");
     bandit.Learn(4000);
-    for (const double first : {-0.8, 0.0, 0.6})
-      EXPECT_NEAR(bandit.Decide(first), first / 2, 0.08) << algorithm;
+    for (const double first : {-0.8, 0.0, 0.6}) {
+      // At a constant rate, the actor wanders about the best action.
+      double mean = 0;
+      for (int i = 0; i < 10; ++i) {
+        bandit.Learn(100);
+        mean += bandit.Decide(first) / 10;
+      }
+      EXPECT_NEAR(mean, first / 2, 0.08) << algorithm;
+    }
   }
 }
 
