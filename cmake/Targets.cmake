@@ -10,7 +10,19 @@ function(rigloop_expose_folder target scope)
   target_include_directories(${target} ${scope} ${root})
 endfunction()
 
-function(rigloop_warn target)
+if(RIGLOOP_PRECOMPILE)
+  set(CMAKE_PCH_WARN_INVALID OFF)  # A file with options of its own just parses them again.
+  file(CONFIGURE OUTPUT precompiled.cc CONTENT "")
+  add_library(precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cc)
+  target_link_libraries(precompiled PRIVATE Eigen3::Eigen protobuf::libprotobuf)
+  target_precompile_headers(precompiled PRIVATE <Eigen/Core> <chrono> <filesystem> <ranges>
+                            <google/protobuf/message.h> <google/protobuf/map_field_inl.h>)
+endif()
+
+function(rigloop_compile_options target)
+  if(RIGLOOP_PRECOMPILE)
+    target_precompile_headers(${target} REUSE_FROM precompiled)
+  endif()
   # GCC sees uninitialised members in every std::optional of an Eigen matrix.
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wno-missing-field-initializers
                                            $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>
@@ -35,7 +47,7 @@ function(rigloop_library folder)
   add_library(rigloop::${folder} ALIAS rigloop_${folder})
   target_link_libraries(rigloop_${folder} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
   rigloop_expose_folder(rigloop_${folder} PUBLIC)
-  rigloop_warn(rigloop_${folder})
+  rigloop_compile_options(rigloop_${folder})
 endfunction()
 
 # rigloop_program(<name> (FROM subfolder | SOURCES ...) LIBRARIES ...)
@@ -47,7 +59,7 @@ function(rigloop_program name)
   add_executable(${name} ${arg_SOURCES})
   target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
   target_link_options(${name} PRIVATE LINKER:--as-needed)
-  rigloop_warn(${name})
+  rigloop_compile_options(${name})
 endfunction()
 
 # rigloop_module(<name> SOURCES ... LIBRARIES ...) is loaded at run time, from lib/rigloop.
@@ -58,7 +70,7 @@ function(rigloop_module name)
   target_link_options(${name} PRIVATE LINKER:--exclude-libs,ALL LINKER:--as-needed)
   set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/rigloop
                                            INSTALL_RPATH_USE_LINK_PATH ON)
-  rigloop_warn(${name})
+  rigloop_compile_options(${name})
 endfunction()
 
 # Writes <name>.inc for `target` to include: a {"file name", contents} pair for each file.

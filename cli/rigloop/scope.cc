@@ -1,7 +1,10 @@
 #include "scope/scope.h"
 
+#include <fmt/core.h>
+
 #include "cli/client/server_flags.h"
 #include "cli/common/commands.h"
+#include "core/error.h"
 
 namespace rigloop {
 namespace {
