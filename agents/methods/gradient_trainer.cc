@@ -64,7 +64,7 @@ class GradientTrainer final : public Trainer {
       Save(hooks);
       since_saving = {};
     }
-    if (finished()) Verify();
+    if (finished()) Verify(hooks);
     Save(hooks);
     return finished() ? Outcome::kFinished : Outcome::kInterrupted;
   }
@@ -98,10 +98,31 @@ class GradientTrainer final : public Trainer {
     return {searches_.back()->BestController(), {actor.begin(), actor.end()}};
   }
 
-  void Verify() {
+  void Verify(const Hooks& hooks) {
     verified_ = VerifiedBestOf(*searches_.back(), &progress_.acting());
+    if (verified_->passed) return;
     // The linear controller may then be kept in its place, so it too must meet what it can.
-    if (!verified_->passed) repaired_linear_ = VerifiedBestOf(BestLinear(), nullptr).controller;
+    const TunedResult linear = VerifiedBestOf(BestLinear(), nullptr);
+    repaired_linear_ = linear.controller;
+    if (!linear.passed) return;
+    // The lines can be met, so the network was unlucky, and it gets one more search.
+    Search::Settings settings = searches_.back()->settings();
+    settings.seed += kSeedsApart;
+    Search again(problem_, NetworkStart(), std::move(settings));
+    while (!again.finished()) {
+      if (hooks.interrupted()) return;
+      again.Advance();
+    }
+    if (TunedResult result = VerifiedBestOf(again, &progress_.acting()); result.passed) {
+      verified_ = std::move(result);
+    }
+  }
+
+  TunedController NetworkStart() const {
+    v1::Controller controller = BestLinear().BestController();
+    Tunables tunables = BestLinear().tunables();
+    AddTrackerActor(problem_.tracker, problem_.move, problem_.plant.ports, controller, tunables);
+    return {std::move(controller), std::move(tunables)};
   }
 
   /// Adds a search, and fills its arrays from the front of `resumed` if anything is left there.
@@ -121,10 +142,7 @@ class GradientTrainer final : public Trainer {
     if (searches_.size() < starts_.size()) {
       return Begin(starts_[searches_.size()], {.steps = settings_.linear_steps()}, resumed);
     }
-    v1::Controller controller = BestLinear().BestController();
-    Tunables tunables = BestLinear().tunables();
-    AddTrackerActor(problem_.tracker, problem_.move, problem_.plant.ports, controller, tunables);
-    Begin({std::move(controller), std::move(tunables)},
+    Begin(NetworkStart(),
           {.steps = settings_.steps(),
            .make_actor = [this] { return MakeCentredNetwork(shape_, context_); },
            .actor_parameters = initial_actor_,

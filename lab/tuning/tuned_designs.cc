@@ -40,7 +40,6 @@ v1::Specification UsualSpecification(const Ports& ports, const LoopScales& scale
 v1::Controller Tune(const TuningProblem& problem, const std::vector<TunedController>& starts,
                     Search::Settings settings) {
   constexpr int kMostAttempts = 3;
-  constexpr int kSeedsApart = 1000;
   std::optional<v1::Controller> first;
   for (int attempt = 0; attempt < kMostAttempts; ++attempt, settings.seed += kSeedsApart) {
     std::vector<std::unique_ptr<Search>> searches;

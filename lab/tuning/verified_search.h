@@ -8,6 +8,9 @@ namespace rigloop {
 /// A search that misses its own cases by more than this has a specification that cannot be met.
 constexpr float kRepairableMiss = 1.3F;
 
+/// A search that starts afresh adds this to its seed, to share no draws with the repairs before it.
+constexpr int kSeedsApart = 1000;
+
 /// A designed controller, and the parameters of any actor in it.
 struct TunedResult {
   v1::Controller controller;
