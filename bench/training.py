@@ -37,18 +37,20 @@ def pendulum() -> Iterator[Row]:
 
 
 def link() -> Iterator[Row]:
-    demo = min((train("link-td3") for _ in range(3)), key=lambda done: done.seconds)
-    row = Row("`link-td3`, the demo", demo.cost(), "run")
+    best = min((train("link-td3-paper") for _ in range(3)), key=lambda done: done.seconds)
+    row = Row("`link-td3-paper`", best.cost(), "run")
     if peer := rltools(64, 2, 128):
-        steps = 1000 + demo.json()["updates"]
+        steps = 1000 + best.json()["updates"]
         seconds = run(peer, steps, 1, env={"OPENBLAS_NUM_THREADS": "1"}).json()["seconds"]
-        row.other, row.ratio = f"RLtools {figure(seconds)} s", seconds / demo.seconds
+        row.other, row.ratio = f"RLtools {figure(seconds)} s", seconds / best.seconds
     yield row
     with server() as address:
         for milliseconds in 1, 10:
             with listening(sys.executable, "-m", "bench.relay", address, milliseconds / 1e3) as far:
                 ways = [(far, address)] * 3
-                times = [[train("link-td3", "--server", to).seconds for to in two] for two in ways]
+                times = [
+                    [train("link-td3-paper", "--server", to).seconds for to in two] for two in ways
+                ]
             slow, near = map(min, zip(*times, strict=True))
             case = f"the same, with {milliseconds} ms more round trip"
             yield Row(case, f"{figure(slow)} s", "run", f"loopback {figure(near)} s", near / slow)
