@@ -117,8 +117,7 @@ class AxisCheck {
     return response;
   }
 
-  /// Fits the gain of each output that the axis moves, and one delay for all, to the start of a
-  /// pulse.
+  /// Fits the gain of each output that the axis moves, and the delay, to the start of a pulse.
   void FitPulse(const AxisProbe::Response& pulsed, double dead_band, BenchCheck& check) {
     const Eigen::Index rows = std::min(width_, pulsed.outputs.rows());
     const Matrix measured = pulsed.outputs.topRows(rows).rowwise() - pulsed.outputs.row(0);
@@ -136,6 +135,7 @@ class AxisCheck {
       check.outputs[i].gain = 0;
     }
     misfit_ = INFINITY;
+    double axis_misfit = INFINITY;
     for (Eigen::Index delay = 0; delay <= rows / 2; ++delay) {
       Matrix delayed = Matrix::Zero(rows, measured.cols());
       delayed.bottomRows(rows - delay) = predicted.topRows(rows - delay);
@@ -144,12 +144,16 @@ class AxisCheck {
       double misfit = 0;
       for (const int i : judged_) {
         if (!check.outputs[i].responds) continue;
-        misfit += (measured.col(i) - gains[i] * delayed.col(i)).squaredNorm() /
-                  measured.col(i).squaredNorm();
+        const double share = (measured.col(i) - gains[i] * delayed.col(i)).squaredNorm() /
+                             measured.col(i).squaredNorm();
+        misfit += share;
+        // Only the axis tells the delay, since a mode that the model lacks makes a gauge lead.
+        if (i != probe_.output() || !(share < axis_misfit)) continue;
+        axis_misfit = share;
+        check.axes.back().delay_s = static_cast<double>(delay) * probe_.ports().sample_time_s;
       }
       if (!(misfit < misfit_) || misfit == 0) continue;
       misfit_ = misfit;
-      check.axes.back().delay_s = static_cast<double>(delay) * probe_.ports().sample_time_s;
       for (const int i : judged_) check.outputs[i].gain = check.outputs[i].responds ? gains[i] : 0;
     }
   }

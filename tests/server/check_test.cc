@@ -10,7 +10,7 @@ TEST_F(RealTime, CheckMeasuresASoundBench) {
   const auto found = Check().Json();
   EXPECT_NEAR(found["dead_band"]["forward"], 0.29, 0.06);
   EXPECT_NEAR(found["dead_band"]["backward"], 0.29, 0.06);
-  EXPECT_NEAR(found["delay_s"], 0.008, 0.0041);
+  EXPECT_NEAR(found["delay_s"], 0.008, 0.0021);
   EXPECT_NEAR(found["outputs"]["alpha"]["offset"], 0.15 / 16.5, 2e-4);
   EXPECT_LE(card_->peak_volts, 1);
 }
