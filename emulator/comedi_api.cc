@@ -54,7 +54,7 @@ comedi_t* comedi_open(const char* path) try {
   const std::string name = path;
   if (name.starts_with("/dev/")) throw std::invalid_argument("a real card's path");
   return new comedi_t{
-      Bench::Open(Bench::Kind::kLink, !name.contains('/') ? "comedi-" + name : name)};
+      Bench::Open(Bench::Kind::kLink, name.contains('/') ? name : "comedi-" + name)};
 } catch (const std::exception&) {
   Fail(ENOENT);
   return nullptr;

@@ -62,9 +62,9 @@ int hil_open(const char* type, const char* identifier, Card** card) try {
   const std::string_view name = type;
   const bool qube = name == "qube_servo2_usb" || name == "qube_servo3_usb";
   if (!qube && name != "q2_usb" && name != "q8_usb") return -kNoDriver;
-  const std::string file = !std::string_view(identifier).contains('/')
-                               ? std::string(name) + "-" + identifier
-                               : identifier;
+  const std::string file = std::string_view(identifier).contains('/')
+                               ? identifier
+                               : std::string(name) + "-" + identifier;
   auto bench = Bench::Open(qube ? Bench::Kind::kQube : Bench::Kind::kLink, file);
   if (bench == nullptr) return -kBoardInUse;
   *card = new Card{std::move(bench), qube};

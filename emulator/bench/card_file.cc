@@ -75,7 +75,7 @@ const std::vector<std::pair<std::string, std::atomic<double> CardState::*>>& Car
 }
 
 CardFile::CardFile(const std::string& name)
-    : path_(!name.contains('/') ? StateFolder() / "cards" / name : std::filesystem::path(name)) {
+    : path_(name.contains('/') ? std::filesystem::path(name) : StateFolder() / "cards" / name) {
   std::error_code error;
   // A card of an earlier release holds nothing that was the user's, so it is replaced.
   uint64_t layout = 0;

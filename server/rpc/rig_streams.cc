@@ -112,8 +112,9 @@ class Outbox : public Reactor, public Subscriber {
   void OnDone() final {
     if (rig_ != nullptr) rig_->Forget(*this);
     {
+      // This waits until the thread that ended the call has let go.
       const std::scoped_lock finished(mutex_);
-    }  // The thread that ended the call has let go.
+    }
     delete this;
   }
 
