@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compile/model.h"
 #include "core/limits.h"
 
 namespace rigloop {
@@ -18,14 +19,6 @@ double StatesWithDeadTime(const v1::Model& model) {
     states += entry.denominator_size() - 1 + ticks(entry.delay());
   }
   return states;
-}
-
-v1::Effects& EffectsNamed(v1::Model& model, const std::string& name) {
-  auto& all = *model.mutable_effects();
-  const auto found = std::ranges::find(all, name, &v1::Effects::name);
-  v1::Effects& effects = found == all.end() ? *all.Add() : *found;
-  effects.set_name(name);
-  return effects;
 }
 
 }  // namespace

@@ -42,7 +42,19 @@ std::vector<Channel> ChannelsOf(std::string_view key,
   return channels;
 }
 
-LinearModelConfig LinearConfigOf(const v1::Model& model) {
+/// Zeros stand for each matrix that it leaves out.
+StateSpace ChangeOf(const v1::StateSpace::Variation& given, const StateSpace& model) {
+  const auto matrix = [](const char* key, const v1::Matrix& entries, const Matrix& own) -> Matrix {
+    if (entries.rows().empty()) return Matrix::Zero(own.rows(), own.cols());
+    RequireShape(key, FromProto(entries), own.rows(), own.cols(), "as the model's own");
+    return FromProto(entries);
+  };
+  return {model.domain, matrix("A", given.a(), model.A), matrix("B", given.b(), model.B),
+          matrix("C", given.c(), model.C), matrix("D", given.d(), model.D)};
+}
+
+/// It takes the variations' amounts out of `parameters`.
+LinearModelConfig LinearConfigOf(const v1::Model& model, Parameters& parameters) {
   const v1::StateSpace& given = model.state_space();
   LinearModelConfig config{
       .state_space = {FromProto(given.domain()), FromProto(given.a()), FromProto(given.b()),
@@ -56,6 +68,17 @@ LinearModelConfig LinearConfigOf(const v1::Model& model) {
   if (model.has_uncertainty()) {
     config.uncertainty = {FromProto(model.uncertainty().h()), FromProto(model.uncertainty().e())};
   }
+  if (given.variations_size() > limits::kVariations) {
+    Refuse("state_space.variations", "has {} entries; the limit is {}", given.variations_size(),
+           limits::kVariations);
+  }
+  for (const v1::StateSpace::Variation& variation : given.variations()) {
+    Within(JoinKeys("state_space.variations", variation.name()), [&] {
+      const auto amount = parameters.extract(variation.name());
+      if (amount.empty()) Refuse("", "needs a parameter of its name, such as [-1, 1]");
+      config.variations.push_back({ChangeOf(variation, config.state_space), amount.mapped()});
+    });
+  }
   if (given.delay().empty()) return config;
   if (config.disturbance || config.uncertainty || config.output_coordinates ||
       !config.initial_state.empty()) {
@@ -63,9 +86,16 @@ LinearModelConfig LinearConfigOf(const v1::Model& model) {
            "cannot be combined with [disturbance], [uncertainty], output_coordinates or "
            "initial_state");
   }
-  config.state_space = Within("state_space", [&] {
-    RequireShapes(config.state_space, model.inputs_size(), model.outputs_size());
-    return WithDeadTime(config.state_space, ToVector(given.delay()), model.sample_time());
+  Within("state_space", [&] {
+    const StateSpace prompt = config.state_space;
+    RequireShapes(prompt, model.inputs_size(), model.outputs_size());
+    const auto delayed = [&](const StateSpace& linear) {
+      return WithDeadTime(linear, ToVector(given.delay()), model.sample_time());
+    };
+    config.state_space = delayed(prompt);
+    for (auto& [change, amount] : config.variations) {
+      change = Varied(delayed(Varied(prompt, change, 1)), config.state_space, -1);
+    }
   });
   return config;
 }
@@ -117,7 +147,10 @@ std::unique_ptr<Model> DynamicsOf(const v1::Model& model, const Ports& ports) {
            "a model needs exactly one of [state_space], [transfer_function], [nonlinear], "
            "`equations` and `plugin`");
   }
-  if (model.has_state_space()) return MakeLinearModel(ports, LinearConfigOf(model), parameters);
+  if (model.has_state_space()) {
+    const LinearModelConfig config = LinearConfigOf(model, parameters);
+    return MakeLinearModel(ports, config, parameters);
+  }
   if (model.has_disturbance() || model.has_uncertainty()) {
     Refuse(model.has_disturbance() ? "disturbance" : "uncertainty", "needs a [state_space]");
   }
@@ -207,6 +240,14 @@ v1::Model WithParameters(v1::Model model, std::span<const double> values) {
     *parameter.mutable_value() = FixedRange(values.empty() ? range.middle() : *next++);
   }
   return model;
+}
+
+v1::Effects& EffectsNamed(v1::Model& model, const std::string& channel) {
+  auto& all = *model.mutable_effects();
+  const auto found = std::ranges::find(all, channel, &v1::Effects::name);
+  v1::Effects& effects = found == all.end() ? *all.Add() : *found;
+  effects.set_name(channel);
+  return effects;
 }
 
 v1::Model ResolveBuiltIn(const v1::Model& model) {

@@ -36,6 +36,9 @@ std::vector<ParameterRange> UncertainParameters(const v1::Model& model);
 /// The model with those fixed at `values`, or with no values at the middles of their ranges.
 v1::Model WithParameters(v1::Model model, std::span<const double> values);
 
+/// Those of a channel, which are added if it has none.
+v1::Effects& EffectsNamed(v1::Model& model, const std::string& channel);
+
 /// A model that came over the wire: whole, or only the name of a built-in one. Reads no file.
 v1::Model ResolveBuiltIn(const v1::Model& model);
 

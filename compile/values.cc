@@ -15,11 +15,11 @@ v1::Matrix ToProto(const Matrix& matrix) {
   return result;
 }
 
-v1::Range FixedRange(double value) {
-  v1::Range range;
-  range.set_low(value);
-  range.set_high(value);
-  return range;
+v1::Range ToProto(const Range& range) {
+  v1::Range message;
+  message.set_low(range.low);
+  message.set_high(range.high);
+  return message;
 }
 
 void AddValue(google::protobuf::RepeatedPtrField<v1::Parameter>& list, const std::string& name,

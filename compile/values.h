@@ -14,7 +14,8 @@ Matrix FromProto(const v1::Matrix& matrix);
 v1::Matrix ToProto(const Matrix& matrix);
 
 inline Range FromProto(const v1::Range& range) { return {range.low(), range.high()}; }
-v1::Range FixedRange(double value);
+v1::Range ToProto(const Range& range);
+inline v1::Range FixedRange(double value) { return ToProto(Range{value, value}); }
 
 void AddValue(google::protobuf::RepeatedPtrField<v1::Parameter>& list, const std::string& name,
               double value);

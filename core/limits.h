@@ -16,6 +16,7 @@ constexpr size_t kServerBytes = size_t{1} << 30;    // The same, over all stream
 constexpr int kStreams = 256;
 constexpr int kWatchers = 64;  // Of each rig.
 constexpr int kStates = 128;
+constexpr int kVariations = 64;  // Of a linear model.
 constexpr int kMatrixSide = 256;
 constexpr int kChannels = 64;   // Inputs, outputs, and actions.
 constexpr int kSignals = 8192;  // And entries of any list that is not of numbers.

@@ -8,6 +8,14 @@
 
 namespace rigloop {
 
+StateSpace Varied(StateSpace model, const StateSpace& change, double amount) {
+  model.A += amount * change.A;
+  model.B += amount * change.B;
+  model.C += amount * change.C;
+  model.D += amount * change.D;
+  return model;
+}
+
 StateSpace Discretise(const StateSpace& model, double sample_time_s) {
   if (model.domain == Domain::kDiscrete) return model;
   // A held input is a state with zero derivative, so one exponential gives both matrices.

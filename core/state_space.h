@@ -24,6 +24,9 @@ struct StateSpace {
   int states() const { return static_cast<int>(A.rows()); }
 };
 
+/// `model` with `amount` times each matrix of `change` added to its own.
+StateSpace Varied(StateSpace model, const StateSpace& change, double amount);
+
 /// The exact sampled form of `model` for an input held over each period. A discrete model is
 /// returned as it is.
 StateSpace Discretise(const StateSpace& model, double sample_time_s);

@@ -26,4 +26,5 @@ dependencies:
   - openblas
   - openssl
   - tomlplusplus
+  - xbyak
   - zlib

@@ -24,31 +24,82 @@ ParameterSet<LinearValues> DeclareLinearParameters(const LinearModelConfig& conf
   return {declared, given};
 }
 
+/// The values of F and of each variation in one episode.
+struct LinearDraw {
+  double uncertainty = 0;
+  std::vector<double> amounts;
+
+  bool operator==(const LinearDraw&) const = default;
+};
+
+std::vector<double> MiddleAmounts(const LinearModelConfig& config) {
+  std::vector<double> amounts;
+  for (const auto& variation : config.variations) amounts.push_back(variation.amount.middle());
+  return amounts;
+}
+
+StateSpace DrawnModel(const LinearModelConfig& config, const LinearDraw& draw) {
+  StateSpace model = config.state_space;
+  if (config.uncertainty)
+    model.A += draw.uncertainty * config.uncertainty->H * config.uncertainty->E;
+  for (size_t i = 0; i < draw.amounts.size(); ++i) {
+    model = Varied(std::move(model), config.variations[i].change, draw.amounts[i]);
+  }
+  return model;
+}
+
+/// The sampled model for one draw. The columns of B are the inputs, then the disturbances.
+struct SampledDynamics {
+  SampledDynamics(const LinearModelConfig& config, const Ports& ports, LinearDraw drawn)
+      : draw(std::move(drawn)) {
+    StateSpace model = DrawnModel(config, draw);
+    unit_rest = UnitEquilibrium(model, ports.tracked);
+    if (config.disturbance) {
+      model.B.conservativeResize(Eigen::NoChange, model.B.cols() + config.disturbance->cols());
+      model.B.rightCols(config.disturbance->cols()) = *config.disturbance;
+    }
+    sampled = Discretise(model, ports.sample_time_s);
+  }
+
+  /// Those of A, B, C and D in turn, by columns.
+  std::vector<double> Entries() const {
+    std::vector<double> entries;
+    for (const Matrix* matrix : {&sampled.A, &sampled.B, &sampled.C, &sampled.D}) {
+      entries.append_range(matrix->reshaped());
+    }
+    return entries;
+  }
+
+  LinearDraw draw;
+  StateSpace sampled;
+  std::optional<Equilibria> unit_rest;
+};
+
+/// The places among SampledDynamics::Entries that a draw can change, whatever its ranges are.
+std::vector<size_t> DrawnEntries(const LinearModelConfig& config, const Ports& ports) {
+  if (!config.uncertainty && config.variations.empty()) return {};
+  Random random;
+  const auto any_entries = [&] {
+    LinearDraw draw{random.Uniform(), std::vector<double>(config.variations.size())};
+    std::ranges::generate(draw.amounts, [&] { return random.Uniform(); });
+    return SampledDynamics(config, ports, draw).Entries();
+  };
+  const std::vector<double> one = any_entries();
+  const std::vector<double> another = any_entries();
+  std::vector<size_t> places;
+  for (size_t i = 0; i < one.size(); ++i) {
+    if (one[i] != another[i]) places.push_back(i);
+  }
+  return places;
+}
+
 /// What every clone of a model shares.
 struct LinearDescription {
   Ports ports;
   LinearModelConfig config;
   ParameterSet<LinearValues> parameters;
   Vector output_offsets = OffsetsOf(ports.outputs);
-};
-
-/// The sampled model for one value of F. The columns of B are the inputs, then the disturbances.
-struct SampledDynamics {
-  SampledDynamics(const LinearDescription& description, double F) : uncertainty(F) {
-    const LinearModelConfig& config = description.config;
-    StateSpace model = config.state_space;
-    if (config.uncertainty) model.A += F * config.uncertainty->H * config.uncertainty->E;
-    unit_rest = UnitEquilibrium(model, description.ports.tracked);
-    if (config.disturbance) {
-      model.B.conservativeResize(Eigen::NoChange, model.B.cols() + config.disturbance->cols());
-      model.B.rightCols(config.disturbance->cols()) = *config.disturbance;
-    }
-    sampled = Discretise(model, description.ports.sample_time_s);
-  }
-
-  double uncertainty;
-  StateSpace sampled;
-  std::optional<Equilibria> unit_rest;
+  std::vector<size_t> drawn_entries = DrawnEntries(config, ports);
 };
 
 class LinearModel final : public Model {
@@ -56,7 +107,9 @@ class LinearModel final : public Model {
   explicit LinearModel(LinearDescription description)
       : description_(std::make_shared<const LinearDescription>(std::move(description))),
         dynamics_(std::make_shared<const SampledDynamics>(
-            *description_, description_->parameters.nominal().uncertainty)),
+            description_->config, description_->ports,
+            LinearDraw{description_->parameters.nominal().uncertainty,
+                       MiddleAmounts(description_->config)})),
         x_(Vector::Zero(dynamics_->sampled.states())),
         u_(Vector::Zero(dynamics_->sampled.B.cols())) {
     if (!dynamics_->sampled.A.allFinite() || !dynamics_->sampled.B.allFinite()) {
@@ -67,11 +120,15 @@ class LinearModel final : public Model {
   std::unique_ptr<Model> Clone() const override { return std::make_unique<LinearModel>(*this); }
 
   void Reset(Random& random, std::span<const double> rest) override {
-    const auto& [ports, config, parameters, output_offsets] = *description_;
-    const LinearValues values = parameters.Draw(random);
+    const Ports& ports = description_->ports;
+    const LinearModelConfig& config = description_->config;
+    const LinearValues values = description_->parameters.Draw(random);
     disturbance_ = values.disturbance;
-    if (values.uncertainty != dynamics_->uncertainty) {
-      dynamics_ = std::make_shared<const SampledDynamics>(*description_, values.uncertainty);
+    LinearDraw draw{values.uncertainty};
+    for (const auto& variation : config.variations)
+      draw.amounts.push_back(variation.amount.Draw(random));
+    if (draw != dynamics_->draw) {
+      dynamics_ = std::make_shared<const SampledDynamics>(config, ports, std::move(draw));
     }
     x_.setZero();
     u_.setZero();
@@ -117,26 +174,28 @@ class LinearModel final : public Model {
 
   std::span<double> State() override { return {x_.data(), static_cast<size_t>(x_.size())}; }
 
-  // The coefficients are the disturbance's deviation and, if they are uncertain, A and B.
+  // The coefficients are the disturbance's deviation, and then the entries that a draw can change.
   bool Trace(TracedStep& step) const override {
     const StateSpace& model = dynamics_->sampled;
-    Symbols u = step.inputs - ConstantsOf(OffsetsOf(description_->ports.inputs));
-    const Symbols through = Product(model.D, u);
+    Symbols entries(std::from_range, dynamics_->Entries());
+    for (size_t i = 0; const size_t place : description_->drawn_entries)
+      entries[place] = step.coefficients[++i];
+    const std::span<const Symbol> A_and_B(entries.data(), model.A.size() + model.B.size());
+    const std::span<const Symbol> C_and_D = std::span(entries).subspan(A_and_B.size());
+    const Symbols held = step.inputs - ConstantsOf(OffsetsOf(description_->ports.inputs));
+    Symbols u = held;
     while (std::ssize(u) < model.B.cols()) u.push_back(step.coefficients[0] * step.normal());
-    step.state = description_->config.uncertainty
-                     ? Product(std::span(step.coefficients).subspan(1), Join({step.state, u}))
-                     : Product(model.A, step.state) + Product(model.B, u);
+    step.state = Product(A_and_B, Join({step.state, u}));
     step.outputs =
-        Product(model.C, step.state) + through + ConstantsOf(description_->output_offsets);
+        Product(C_and_D, Join({step.state, held})) + ConstantsOf(description_->output_offsets);
     return true;
   }
 
   std::vector<double> Coefficients() const override {
     std::vector<double> coefficients{disturbance_};
-    if (!description_->config.uncertainty) return coefficients;
-    for (const Matrix* matrix : {&dynamics_->sampled.A, &dynamics_->sampled.B}) {
-      coefficients.insert(coefficients.end(), matrix->data(), matrix->data() + matrix->size());
-    }
+    if (description_->drawn_entries.empty()) return coefficients;
+    const std::vector<double> entries = dynamics_->Entries();
+    for (const size_t place : description_->drawn_entries) coefficients.push_back(entries[place]);
     return coefficients;
   }
 
@@ -149,7 +208,9 @@ class LinearModel final : public Model {
     return {description_->config.disturbance, description_->config.uncertainty};
   }
 
-  StateSpace Linearise() const override { return description_->config.state_space; }
+  StateSpace Linearise() const override {
+    return DrawnModel(description_->config, {.amounts = MiddleAmounts(description_->config)});
+  }
 
  private:
   std::shared_ptr<const LinearDescription> description_;
@@ -183,8 +244,8 @@ std::unique_ptr<Model> MakeLinearModel(const Ports& ports, const LinearModelConf
   LinearDescription description{ports, config, DeclareLinearParameters(config, parameters)};
   if (config.output_coordinates) {
     description.config.state_space = Within("state_space.output_coordinates", [&] {
-      if (config.disturbance || config.uncertainty) {
-        Refuse("", "cannot be combined with [disturbance] or [uncertainty]");
+      if (config.disturbance || config.uncertainty || !config.variations.empty()) {
+        Refuse("", "cannot be combined with [disturbance], [uncertainty] or variations");
       }
       return InOutputCoordinates(config.state_space);
     });

@@ -12,7 +12,14 @@ namespace rigloop {
 
 /// x' = (A + H F E) x + B u + B_w w, about the channels' offsets.
 struct LinearModelConfig {
+  /// Its matrices are added to the model's, times a number that each episode draws.
+  struct Variation {
+    StateSpace change;
+    Range amount;
+  };
+
   StateSpace state_space;
+  std::vector<Variation> variations;
   bool output_coordinates = false;
   std::vector<Range> initial_state;   // Zero if empty.
   std::optional<Matrix> disturbance;  // B_w

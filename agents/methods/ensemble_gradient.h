@@ -1,7 +1,7 @@
 #pragma once
 
 #include "runtime/ensemble_actor.h"
-#include "runtime/flat/flat_program.h"
+#include "runtime/flat/lane_machine.h"
 
 namespace rigloop {
 

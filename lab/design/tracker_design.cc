@@ -86,8 +86,7 @@ std::vector<std::string> AddGuide(const TypicalMove& move, const Ports& ports,
     const std::string& input = ports.inputs[i].name;
     std::vector<std::string> terms;
     for (int k = 0; k < std::ssize(features); ++k) {
-      gains.push_back("gain" + features[k].substr(features[k].find('_')) +
-                      (ports.input_count() > 1 ? "_" + input : ""));
+      gains.push_back(TrackerGainName(features[k], ports, i));
       AddUntuned(controller, gains.back(),
                  k < move.K.cols() ? -move.K(i, k) * move.state_size[k] / move.input_size[i] : 0);
       terms.push_back(gains.back() + "*" + features[k]);
@@ -107,6 +106,11 @@ std::vector<std::string> TrackerFeatureNames(const TypicalMove& move, const Port
     for (const std::string& name : ReferenceNames(ports, stem)) names.push_back(name);
   }
   return names;
+}
+
+std::string TrackerGainName(const std::string& feature, const Ports& ports, int input) {
+  return "gain" + feature.substr(feature.find('_')) +
+         (ports.input_count() > 1 ? "_" + ports.inputs[input].name : "");
 }
 
 TypicalMove TypicalMoveFor(const v1::Tracker& request, const Plant& plant) {

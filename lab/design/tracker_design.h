@@ -29,6 +29,9 @@ TypicalMove TypicalMoveFor(const v1::Tracker& request, const Plant& plant);
 /// errors come last.
 std::vector<std::string> TrackerFeatureNames(const TypicalMove& move, const Ports& ports);
 
+/// The parameter that is the guide's gain from a feature to an input.
+std::string TrackerGainName(const std::string& feature, const Ports& ports, int input);
+
 /// Beside another law, a tracker gives only its other blocks.
 enum class TrackerGuide { kOwn, kAnother };
 

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "lab/scaffold/gain_actions.h"
 #include "lab/tuning/tuned_designs.h"
 
 namespace rigloop {
@@ -31,14 +32,18 @@ TemplateValues GuideValues(const v1::Tracker& tracker, const Vector& reach) {
           {"STEPS", fmt::format("[{}]", fmt::join(tracker.step(), ", "))},
           {"SETTLE", fmt::format("{}", tracker.settle())},
           {"REACH", fmt::format("[{:.3g}]", fmt::join(reach, ", "))},
-          {"TUNED", ""}};
+          {"TUNED", ""},
+          {"ACTIONS", ""}};
 }
 
 }  // namespace
 
-TemplateValues BestGuide(const TuningProblem& problem) {
-  TemplateValues values = GuideValues(problem.tracker, kReachBesideBest * problem.move.input_size);
-  values["TUNED"] = TunedTables(TuneLinear(problem, {.steps = kLinearSteps, .seed = 1}));
+TemplateValues BestGuide(const TuningProblem& problem, ActorMoves moves) {
+  const Vector reach = kReachBesideBest * problem.move.input_size;
+  const v1::Controller tuned = TuneLinear(problem, {.steps = kLinearSteps, .seed = 1});
+  TemplateValues values = GuideValues(problem.tracker, reach);
+  values["TUNED"] = TunedTables(tuned);
+  if (moves == ActorMoves::kGains) values["ACTIONS"] = GainActions(problem, tuned, reach);
   return values;
 }
 

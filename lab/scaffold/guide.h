@@ -7,8 +7,10 @@
 /// The classical controller that a new experiment starts from, as values for its template.
 namespace rigloop {
 
+enum class ActorMoves { kInputs, kGains };
+
 /// The best linear controller for a specification.
-TemplateValues BestGuide(const TuningProblem& problem);
+TemplateValues BestGuide(const TuningProblem& problem, ActorMoves moves);
 
 /// The best PID for one, as values for `specified_pid.toml`. It gives `task` what the critics see.
 TemplateValues BestPid(const TuningProblem& problem, v1::Task& task);

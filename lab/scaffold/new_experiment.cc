@@ -182,12 +182,13 @@ std::string SpecifiedMethod(const TuningProblem& problem, const NewExperimentReq
   const std::string family = method.family;
   const v1::Model& model = problem.given.model();
   if (family == "gradient") return FillSection("gradient.toml", {});
-  if (family != "guided") OnlyTracked(problem.plant.ports, request.method);
-  if (family == "hinf" || family == "ensemble") {
+  if (family == "pid" || family == "ensemble") OnlyTracked(problem.plant.ports, request.method);
+  if (family == "ensemble") {
     return ValuesFromScales(model, model, request, method,
                             problem.spec.moves[0].step.high)["METHOD"];
   }
-  TemplateValues values = family == "pid" ? BestPid(problem, task) : BestGuide(problem);
+  const ActorMoves moves = family == "hinf" ? ActorMoves::kGains : ActorMoves::kInputs;
+  TemplateValues values = family == "pid" ? BestPid(problem, task) : BestGuide(problem, moves);
   const int period_ticks = std::max(problem.move.rise_ticks / kDecisionsPerRise, 1);
   values["PERIOD"] = fmt::format("{:.12g}", period_ticks * model.sample_time());
   values["ALGORITHM"] = method.algorithm;

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "lab/tuning/problem.h"
-#include "runtime/flat/flat_program.h"
+#include "runtime/flat/lane_machine.h"
 
 namespace rigloop {
 

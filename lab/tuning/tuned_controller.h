@@ -5,7 +5,7 @@
 
 #include "core/dense_network.h"
 #include "lab/design/tracker_design.h"
-#include "runtime/flat/flat_program.h"
+#include "runtime/flat/lane_machine.h"
 
 namespace rigloop {
 

@@ -12,7 +12,11 @@ class FlatProgram::Compiler {
         needed_(graph.NeededFor(results)),
         uses_left_(graph.size()),
         operands_(graph.size()) {
-    for (const Symbol& result : results) ++uses_left_[graph.NodeOf(result)];
+    for (const Symbol& result : results) {
+      const int node = graph.NodeOf(result);
+      ++uses_left_[node];
+      operands_[node] = {kResults, static_cast<uint32_t>(program.results_++)};
+    }
     for (int node = 0; node < graph.size(); ++node) {
       nodes_.push_back(graph.node(node));
       if (!needed_[node]) continue;
@@ -24,8 +28,12 @@ class FlatProgram::Compiler {
     for (int node = 0; node < graph.size(); ++node) {
       if (needed_[node]) Emit(node);
     }
-    for (const Symbol& result : results)
-      program.results_.push_back(operands_[graph.NodeOf(result)]);
+    // Most results are computed in their places. An input, a constant or a repeat is copied.
+    for (uint32_t i = 0; i < results.size(); ++i) {
+      const Operand value = operands_[graph.NodeOf(results[i])];
+      const Operand place{kResults, i};
+      if (value != place) program.steps_.push_back({Operation::kStraightThrough, place, {value}});
+    }
   }
 
  private:
@@ -66,15 +74,17 @@ class FlatProgram::Compiler {
     Call call{given.kernel, given.backward};
     for (int i = 1; i <= given.results; ++i) call.results.push_back(Allocate(index + i));
     for (const int argument : given.arguments) call.arguments.push_back(Use(argument));
-    program_.steps_.push_back({Operation::kCall, static_cast<uint32_t>(program_.calls_.size())});
+    program_.steps_.push_back(
+        {Operation::kCall, {.index = static_cast<uint32_t>(program_.calls_.size())}});
     program_.calls_.push_back(std::move(call));
   }
 
-  uint32_t Allocate(int node) {
+  Operand Allocate(int node) {
+    if (operands_[node].bank == kResults) return operands_[node];
     if (free_.empty()) free_.push_back(program_.registers_++);
     operands_[node] = {kRegisters, free_.back()};
     free_.pop_back();
-    return operands_[node].index;
+    return operands_[node];
   }
 
   Operand Use(int node) {
@@ -94,14 +104,6 @@ class FlatProgram::Compiler {
 
 FlatProgram::FlatProgram(Graph& graph, const Symbols& results) {
   const Compiler compiler(graph, results, *this);
-}
-
-LaneMachine::LaneMachine(const FlatProgram& program, std::vector<Kernel*> kernels)
-    : program_(&program), kernels_(std::move(kernels)), registers_(program.registers_) {
-  for (const double constant : program.constants_) constants_.push_back(Lanes::All(constant));
-  for (const FlatProgram::Call& call : program.calls_) {
-    passed_.resize(std::max(passed_.size(), call.arguments.size() + call.results.size()));
-  }
 }
 
 }  // namespace rigloop

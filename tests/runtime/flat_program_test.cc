@@ -6,6 +6,7 @@
 #include "core/random.h"
 #include "runtime/expression.h"
 #include "runtime/flat/gradient.h"
+#include "runtime/flat/lane_machine.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {
@@ -60,6 +61,46 @@ TEST_F(FlatProgramTest, OnePlantAndEveryLaneComputeWhatIsWritten) {
   }
 }
 
+// Far more values are alive at once than the processor has registers, and some are not numbers.
+TEST_F(FlatProgramTest, LanesAgreeWithOnePlantOnRandomPrograms) {
+  using enum Operation;
+  // These are exact on small whole numbers, with or without fused multiplication.
+  constexpr std::array kOperations{
+      kAdd,   kSubtract,        kMultiply, kNegate, kLess, kLessOrEqual, kGreater, kGreaterOrEqual,
+      kEqual, kNotEqual,        kAnd,      kSelect, kAbs,  kSign,        kMin,     kMax,
+      kClamp, kStraightThrough, kChain};
+  Random random;
+  std::array<Lanes, 40> given{};
+  for (int trial = 0; trial < 50; ++trial) {
+    for (Lanes& lanes : given) {
+      std::ranges::generate(lanes,
+                            [&] { return random.Below(200) == 0 ? NAN : random.Below(5) - 2.0; });
+    }
+    Graph graph;
+    Symbols values = graph.Inputs(0, given.size());
+    const auto any = [&] { return values[random.Below(values.size())]; };
+    for (int i = 0; i < 300; ++i) {
+      const Symbol value =
+          graph.Record(kOperations[random.Below(kOperations.size())], {any(), any(), any()});
+      values.push_back(i % 20 == 0  ? Apply(kFloor, Sqrt(Abs(value)) / any())
+                       : i % 3 == 0 ? value + any()
+                                    : value);
+    }
+    Symbols wanted(60);
+    std::ranges::generate(wanted, any);
+    const FlatProgram program(graph, wanted);
+    std::vector<Lanes> results(wanted.size());
+    LaneMachine(program).Run({given.data()}, results.data());
+    for (int lane = 0; lane < kLanes; ++lane) {
+      std::vector<double> inputs, expected(wanted.size()), got;
+      for (const Lanes& lanes : given) inputs.push_back(lanes[lane]);
+      for (const Lanes& lanes : results) got.push_back(lanes[lane]);
+      program.Run(inputs.data(), expected.data());
+      ASSERT_THAT(got, ::testing::Pointwise(::testing::NanSensitiveDoubleEq(), expected)) << trial;
+    }
+  }
+}
+
 TEST_F(FlatProgramTest, ABranchThatIsNotTakenCannotSpoilTheGradient) {
   const Symbol outflow = Trace("a > 0 ? b*sqrt(a) : 3*b");
   const FlatProgram program(graph_, Gradient(graph_, {outflow}, {1}, inputs_));
@@ -72,7 +113,7 @@ TEST_F(FlatProgramTest, ABranchThatIsNotTakenCannotSpoilTheGradient) {
 
 TEST_F(FlatProgramTest, SharedTermsAreComputedOnceAndUnusedOnesNever) {
   Trace("exp(a) + log(b)");
-  EXPECT_EQ(FlatProgram(graph_, {Trace("sin(a)*sin(a) + sin(a)")}).step_count(), 2);
+  EXPECT_EQ(FlatProgram(graph_, {Trace("sin(a)*sin(a) + sin(a)")}).steps().size(), 2);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <csignal>
 #include <filesystem>
+#include <regex>
 
 #include "core/file.h"
 #include "tests/support/matchers.h"
@@ -117,6 +118,21 @@ TEST_F(SpecifiedTest, Td3IsNeverSlowerThanItsGuideAndSoonerOnSomeSeed) {
     if (learned_s < 0.95 * linear_s) return ExpectExports(folder_ / seed);
   }
   FAIL() << "no seed gained on the guide";
+}
+
+TEST_F(SpecifiedTest, HinfDdpgChangesTheTrackersGainsWithinTheSmallGainBound) {
+  const std::string text =
+      Rigloop({"new", "link", "--spec", "link-spec", "--method", "hinf-ddpg"}).out;
+  std::smatch feedback;
+  ASSERT_TRUE(std::regex_search(text, feedback,
+                                std::regex(R"(tracker_awake\*([0-9.]+)\*[0-9.]+\*\(gain)")));
+  // The hub nearly integrates, so the feedback cancels a slow change: the peak gain is at least 1.
+  EXPECT_THAT(std::stod(feedback[1]), AllOf(::testing::Gt(0.05), ::testing::Le(0.5)));
+  const auto trained = Rigloop({"train", folder_.Write("link.toml", text), "--out", folder_ / "run",
+                                "--set", "learner.decisions=4000", "--json"})
+                           .Json();
+  EXPECT_EQ(trained["verdict"]["passed"], true);
+  ExpectExports(folder_ / "run");
 }
 
 TEST_F(SpecifiedTest, APidActorIsNoWorseThanTheBestPid) {

@@ -38,6 +38,11 @@ const std::array kKindsOfModel{
                 "sample_time = 0.1\ninputs = ['u']\noutputs = ['y']\n"
                 "transfer_function = { numerator = [0.2, 1], denominator = [1, 1], delay = 2 }",
                 "range.y = [-1, 1]\nsettle = 8\nload.u = 0.2\ndelay_margin = 20"},
+    KindOfModel{"Variations",
+                "sample_time = 0.1\ninputs = ['u']\noutputs = ['y']\nparameters.wear = 0.5\n"
+                "[state_space]\ndomain = 'continuous'\nA = [[-1]]\nB = [[1]]\nC = [[1]]\n"
+                "delay = [0.25]\nvariations.wear = { A = [[-0.4]], C = [[0.3]] }",
+                "range.y = [-1, 1]\nsettle = 4\nload.u = 0.2\ndelay_margin = 20"},
     KindOfModel{"ByDifferences", "base = 'turbojet'\neffects = false",
                 "range.speed = [0.8, 0.9]\nsettle = 2\nload.fuel = 0.01\nsensitivity = 1"}};
 

@@ -1,0 +1,314 @@
+#include "runtime/flat/native_code.h"
+
+#if defined(__x86_64__)
+#include <xbyak/xbyak.h>
+
+#include <bit>
+#include <map>
+#include <optional>
+#include <ranges>
+#include <utility>
+
+namespace rigloop {
+namespace {
+
+using Operand = FlatProgram::Operand;
+
+/// What a step computes, or an input, over its whole life.
+struct Value {
+  Operand home;
+  std::vector<size_t> uses;  // The steps that are still to read it, the last first.
+  bool in_memory = true;
+  std::optional<int> holder;  // The vector register that has it.
+};
+
+/// The steps of a program by the values that they read and write, since its registers are reused.
+struct DataFlow {
+  explicit DataFlow(const FlatProgram& program) {
+    std::map<Operand, size_t> latest;
+    for (const FlatProgram::Step& step : program.steps()) {
+      const bool calls = step.operation == Operation::kCall;
+      const FlatProgram::Call* call = calls ? &program.calls()[step.result.index] : nullptr;
+      std::vector<size_t>& read = arguments.emplace_back();
+      for (const Operand& operand :
+           calls ? std::span(call->arguments)
+                 : std::span(step.arguments).first(SyntaxOf(step.operation).arguments)) {
+        if (latest.try_emplace(operand, values.size()).second) values.push_back({operand});
+        read.push_back(latest[operand]);
+        values[read.back()].uses.push_back(results.size());
+      }
+      results.push_back(values.size());
+      for (const Operand& operand : calls ? std::span(call->results) : std::span(&step.result, 1)) {
+        latest[operand] = values.size();
+        values.push_back({operand});
+      }
+    }
+    for (Value& value : values) std::ranges::reverse(value.uses);
+  }
+
+  std::vector<Value> values;
+  std::vector<std::vector<size_t>> arguments;
+  std::vector<size_t> results;
+};
+
+/// The immediate with which vcmppd does as C++ does, with NaN too.
+std::optional<uint8_t> PredicateOf(Operation operation) {
+  using enum Operation;
+  constexpr std::array<std::pair<Operation, uint8_t>, 6> kPredicates{{{kEqual, 0x00},
+                                                                      {kNotEqual, 0x04},
+                                                                      {kLess, 0x11},
+                                                                      {kLessOrEqual, 0x12},
+                                                                      {kGreaterOrEqual, 0x1D},
+                                                                      {kGreater, 0x1E}}};
+  for (const auto& [comparison, predicate] : kPredicates) {
+    if (comparison == operation) return predicate;
+  }
+  return std::nullopt;
+}
+
+bool HasInstructions(const FlatProgram::Step& step) {
+  using enum Operation;
+  return PredicateOf(step.operation) ||
+         std::ranges::contains(
+             std::array{kAdd, kSubtract, kMultiply, kDivide, kNegate, kSelect, kAbs, kFloor, kSqrt,
+                        kMin, kMax, kClamp, kStraightThrough, kChain, kMultiplyAdd, kChainAdd},
+             step.operation);
+}
+
+}  // namespace
+
+/// A block is a loop over the lanes, four at a time. When registers run out, the value that is
+/// needed latest gives way (Belady's rule).
+class NativeCode::Assembler : public Xbyak::CodeGenerator {
+ public:
+  explicit Assembler(const FlatProgram& program)
+      : CodeGenerator(kMostBytesPerStep * (program.steps().size() + 1), Xbyak::DontSetProtectRWE),
+        steps_(program.steps()),
+        flow_(program) {
+    constexpr uint64_t kSignBit = uint64_t{1} << 63;
+    for (const auto& [label, bits] : {std::pair(&one_, std::bit_cast<uint64_t>(1.0)),
+                                      {&sign_, kSignBit},
+                                      {&magnitude_, ~kSignBit}}) {
+      L(*label);
+      for (int lane = 0; lane < kWidth; ++lane) dq(bits);
+    }
+  }
+
+  Block Assemble(size_t first, size_t end) {
+    align(16);
+    const Block block{first, end, getCurr<decltype(Block::run)>()};
+    // Interpreted steps have read some values since the last block.
+    for (size_t step = std::exchange(end_, end); step < first; ++step) MarkRead(step);
+    push(rbx);
+    for (size_t bank = 0; bank < banks_.size(); ++bank) mov(banks_[bank], ptr[rdi + 8 * bank]);
+    vxorpd(zero_, zero_, zero_);
+    xor_(edi, edi);
+    Xbyak::Label pass;
+    L(pass);
+    for (size_t step = first; step < end; ++step) AssembleStep(step);
+    add(edi, kWidth * sizeof(double));
+    cmp(edi, sizeof(Lanes));
+    jne(pass, T_NEAR);
+    pop(rbx);
+    vzeroupper();
+    ret();
+    return block;
+  }
+
+ private:
+  static constexpr int kWidth = 4;
+  static constexpr int kHolders = 14;
+  static constexpr size_t kMostBytesPerStep = 320;
+  static constexpr uint8_t kRoundDown = 0x09;
+
+  /// A constant is the same in every lane, so each pass reads its first four and spares the cache.
+  Xbyak::Address Home(const Value& value) const {
+    const Xbyak::RegExp place = banks_[value.home.bank] + value.home.index * sizeof(Lanes);
+    return ptr[value.home.bank == FlatProgram::kConstants ? place : place + rdi];
+  }
+
+  /// It stays valid until the next call.
+  const Xbyak::Operand& Anywhere(const Value& value) {
+    if (value.holder) return register_ = Xbyak::Ymm(*value.holder);
+    return address_.emplace(Home(value));
+  }
+
+  Xbyak::Ymm InRegister(Value& value) {
+    if (value.holder) return Xbyak::Ymm(*value.holder);
+    const Xbyak::Ymm loaded = Hold(value, SpareHolder());
+    vmovupd(loaded, Home(value));
+    return loaded;
+  }
+
+  Xbyak::Ymm Hold(Value& value, int holder) {
+    Vacate(holder);
+    held_[holder] = &value;
+    value.holder = holder;
+    return Xbyak::Ymm(holder);
+  }
+
+  /// It is never one of this step's arguments, whose next use is now.
+  int SpareHolder() const {
+    return std::ranges::max(std::views::iota(0, kHolders), {}, [&](int holder) {
+      const Value* const value = held_[holder];
+      return value == nullptr ? SIZE_MAX : value->uses.back();
+    });
+  }
+
+  void Vacate(int holder) {
+    Value* const value = std::exchange(held_[holder], nullptr);
+    if (value == nullptr) return;
+    const bool wanted = !value->uses.empty() || value->home.bank == FlatProgram::kResults;
+    if (wanted && !value->in_memory) vmovupd(Home(*value), Xbyak::Ymm(holder));
+    value->in_memory = true;
+    value->holder.reset();
+  }
+
+  void VacateIfDone(const Value& value) {
+    if (value.holder && (value.uses.empty() || value.uses.back() >= end_)) Vacate(*value.holder);
+  }
+
+  void MarkRead(size_t step) {
+    for (const size_t value : flow_.arguments[step]) flow_.values[value].uses.pop_back();
+  }
+
+  void AssembleStep(size_t step) {
+    const std::vector<size_t>& read = flow_.arguments[step];
+    const auto argument = [&](size_t i) -> Value& {
+      return flow_.values[read[std::min(i, read.size() - 1)]];
+    };
+    const int holder = Calculate(steps_[step].operation, argument(0), argument(1), argument(2));
+    MarkRead(step);
+    Value& result = flow_.values[flow_.results[step]];
+    Hold(result, holder);
+    result.in_memory = false;
+    for (const size_t value : read) VacateIfDone(flow_.values[value]);
+    VacateIfDone(result);
+  }
+
+  /// Returns the register that has the result.
+  int Calculate(Operation operation, Value& a, Value& b, Value& c) {
+    using enum Operation;
+    if (operation == kMultiplyAdd || operation == kChainAdd) return Accumulate(operation, a, b, c);
+    // Where an instruction meets NaN or equal values, it gives its last operand.
+    const bool swapped = operation == kMin || operation == kMax || operation == kClamp;
+    const Xbyak::Ymm first = InRegister(swapped ? b : a);
+    const Xbyak::Ymm third = operation == kSelect || operation == kClamp ? InRegister(c) : first;
+    const Xbyak::Ymm y(SpareHolder());
+    Vacate(y.getIdx());
+    const Xbyak::Operand& second = Anywhere(swapped ? a : b);
+    switch (operation) {
+      case kAdd:
+        vaddpd(y, first, second);
+        break;
+      case kSubtract:
+        vsubpd(y, first, second);
+        break;
+      case kMultiply:
+        vmulpd(y, first, second);
+        break;
+      case kDivide:
+        vdivpd(y, first, second);
+        break;
+      case kNegate:
+        vxorpd(y, first, ptr[rip + sign_]);
+        break;
+      case kAbs:
+        vandpd(y, first, ptr[rip + magnitude_]);
+        break;
+      case kFloor:
+        vroundpd(y, first, kRoundDown);
+        break;
+      case kSqrt:
+        vsqrtpd(y, first);
+        break;
+      case kMin:
+        vminpd(y, first, second);
+        break;
+      case kMax:
+        vmaxpd(y, first, second);
+        break;
+      case kStraightThrough:
+        vmovapd(y, first);
+        break;
+      case kClamp:
+        vmaxpd(y, first, second);
+        vminpd(y, third, y);
+        break;
+      case kSelect:
+        vcmpneqpd(mask_, first, zero_);
+        vblendvpd(y, third, second, mask_);
+        break;
+      case kChain:
+        vcmpneqpd(mask_, first, zero_);
+        vmulpd(y, first, second);
+        vandpd(y, y, mask_);
+        break;
+      default:
+        vcmppd(y, first, second, *PredicateOf(operation));
+        vandpd(y, y, ptr[rip + one_]);
+    }
+    return y.getIdx();
+  }
+
+  /// For a b + c. The sum grows in c's own register when nothing else needs c.
+  int Accumulate(Operation operation, Value& a, Value& b, Value& c) {
+    const bool swapped = operation == Operation::kMultiplyAdd && b.holder && !a.holder;
+    const Xbyak::Ymm factor = InRegister(swapped ? b : a);
+    const bool in_place = c.holder && c.uses.size() == 1 && c.home.bank != FlatProgram::kResults;
+    const Xbyak::Ymm sum(in_place ? *c.holder : SpareHolder());
+    if (!in_place) {
+      Vacate(sum.getIdx());
+      vmovupd(sum, Anywhere(c));
+    }
+    if (operation == Operation::kChainAdd) {
+      vcmpneqpd(mask_, factor, zero_);
+      vandpd(mask_, mask_, Anywhere(b));
+      vfmadd231pd(sum, factor, mask_);
+    } else {
+      vfmadd231pd(sum, factor, Anywhere(swapped ? a : b));
+    }
+    return sum.getIdx();
+  }
+
+  const std::vector<FlatProgram::Step>& steps_;
+  DataFlow flow_;
+  size_t end_ = 0;  // Of the latest block.
+  std::array<Value*, kHolders> held_{};
+  const std::array<Xbyak::Reg64, FlatProgram::kBanks> banks_{rax, rbx, rcx, rdx, rsi,
+                                                             r8,  r9,  r10, r11};
+  const Xbyak::Ymm mask_{kHolders};
+  const Xbyak::Ymm zero_{kHolders + 1};
+  Xbyak::Label one_, sign_, magnitude_;
+  Xbyak::Ymm register_;
+  std::optional<Xbyak::Address> address_;
+};
+
+NativeCode::NativeCode(const FlatProgram& program) {
+  if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return;
+  assembler_ = std::make_unique<Assembler>(program);
+  const std::vector<FlatProgram::Step>& steps = program.steps();
+  for (auto first = steps.begin();
+       (first = std::find_if(first, steps.end(), HasInstructions)) != steps.end();) {
+    const auto end = std::find_if_not(first, steps.end(), HasInstructions);
+    blocks_.push_back(assembler_->Assemble(first - steps.begin(), end - steps.begin()));
+    first = end;
+  }
+  assembler_->setProtectModeRE();
+}
+
+NativeCode::~NativeCode() = default;
+
+}  // namespace rigloop
+
+#else
+
+namespace rigloop {
+
+class NativeCode::Assembler {};
+NativeCode::NativeCode(const FlatProgram& /*program*/) {}
+NativeCode::~NativeCode() = default;
+
+}  // namespace rigloop
+
+#endif
