@@ -7,6 +7,7 @@
 
 #include "agents/checkpoint.h"
 #include "client/episode_source.h"
+#include "lab/verification/verdict.h"
 #include "rigloop/v1/experiment.pb.h"
 
 namespace rigloop {
@@ -33,6 +34,9 @@ class Trainer {
   struct TunedGuides {
     v1::Controller with_actor;  // It replaces the experiment's controller.
     v1::Controller alone;       // The best without an actor.
+    /// A designed controller, and its verdict with the latest actor, if the method has that
+    /// already.
+    std::optional<std::pair<v1::Controller, Verdict>> verified;
   };
 
   virtual ~Trainer() = default;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -97,7 +98,11 @@ RIGLOOP_VECTORISED void Multiply(std::span<const float> factors, std::span<float
 
 RIGLOOP_VECTORISED void Saturate(std::span<float> values, std::span<float> slopes) {
   for (size_t i = 0; i < values.size(); ++i) {
-    const float inverse = 1 / std::sqrt(1 + values[i] * values[i]);
+    // Two of Newton's steps from a guess made on the bits give 1/sqrt to six digits, in half the
+    // time.
+    const float square = 1 + values[i] * values[i];
+    auto inverse = std::bit_cast<float>(0x5F375A86 - (std::bit_cast<int32_t>(square) >> 1));
+    for (int step = 0; step < 2; ++step) inverse *= 1.5F - 0.5F * square * inverse * inverse;
     values[i] *= inverse;
     slopes[i] = inverse * inverse * inverse;
   }

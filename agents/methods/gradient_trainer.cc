@@ -20,7 +20,7 @@ class GradientTrainer final : public Trainer {
           return TuningProblem(experiment.model(), experiment.spec(), experiment.seed());
         })) {
     progress_.set_version(kFileVersion);
-    *progress_.mutable_experiment() = experiment;
+    problem_.given = *progress_.mutable_experiment() = experiment;
     v1::Tracker& tracker = problem_.tracker = experiment.controller().tracker();
     tracker.clear_features();
     problem_.move = TypicalMoveFor(tracker, problem_.plant);
@@ -81,6 +81,8 @@ class GradientTrainer final : public Trainer {
                        .alone = TrackerRequestWith(
                            problem_, repaired_linear_.value_or(BestLinear().BestController()))};
     guides.with_actor.mutable_tracker()->set_features(true);
+    if (verified_ && verified_->verdict)
+      guides.verified = {verified_->controller, *verified_->verdict};
     return guides;
   }
 
@@ -100,11 +102,11 @@ class GradientTrainer final : public Trainer {
 
   void Verify(const Hooks& hooks) {
     verified_ = VerifiedBestOf(*searches_.back(), &progress_.acting());
-    if (verified_->passed) return;
+    if (verified_->passed()) return;
     // The linear controller may then be kept in its place, so it too must meet what it can.
     const TunedResult linear = VerifiedBestOf(BestLinear(), nullptr);
     repaired_linear_ = linear.controller;
-    if (!linear.passed) return;
+    if (!linear.passed()) return;
     // The lines can be met, so the network was unlucky, and it gets one more search.
     Search::Settings settings = searches_.back()->settings();
     settings.seed += kSeedsApart;
@@ -113,7 +115,7 @@ class GradientTrainer final : public Trainer {
       if (hooks.interrupted()) return;
       again.Advance();
     }
-    if (TunedResult result = VerifiedBestOf(again, &progress_.acting()); result.passed) {
+    if (TunedResult result = VerifiedBestOf(again, &progress_.acting()); result.passed()) {
       verified_ = std::move(result);
     }
   }

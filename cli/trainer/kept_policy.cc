@@ -27,11 +27,8 @@ v1::Policy WithoutIdleActor(v1::Policy policy) {
 /// Keeps the best policy that it is shown. Of equals, it keeps the first.
 class Selection {
  public:
-  Selection(v1::Policy learned, const PlantAccess& plants) : plants_(plants) {
-    best_.verdict = Verify(learned);
-    best_.policy = std::move(learned);
-    last_headline_ = best_.verdict.Headline();
-  }
+  Selection(const v1::Policy& learned, const Verdict& verdict, const PlantAccess& plants)
+      : plants_(plants), best_{learned, verdict}, last_headline_(verdict.Headline()) {}
 
   bool by_verdict() const { return best_.verdict.specified && !plants_.rig; }
   const KeptPolicy& best() const { return best_; }
@@ -69,6 +66,14 @@ class Selection {
   std::optional<double> best_return_;
   std::string last_headline_;
 };
+
+Verdict VerdictOn(const v1::Policy& learned, const Trainer& trainer) {
+  const std::optional<Trainer::TunedGuides> guides = trainer.tuned_guides();
+  const bool known =
+      guides && guides->verified &&
+      guides->verified->first.SerializeAsString() == learned.controller().SerializeAsString();
+  return known ? guides->verified->second : Verify(learned);
+}
 
 v1::Policy GuideAlone(v1::Policy policy, const Trainer& trainer) {
   if (std::optional<Trainer::TunedGuides> guides = trainer.tuned_guides()) {
@@ -118,8 +123,8 @@ void ConsiderMilestones(const v1::Checkpoint& progress, const Experiment& experi
 KeptPolicy BestPolicyOf(const Trainer& trainer, const Experiment& experiment,
                         const PlantAccess& plants) {
   const v1::Policy learned = PolicyFrom(trainer, experiment);
-  Selection selection(learned, plants);
-  const Verdict verdict = selection.best().verdict;
+  const Verdict verdict = VerdictOn(learned, trainer);
+  Selection selection(learned, verdict, plants);
   // A search starts from its guide, and keeps nothing slower.
   if (verdict.passed() && trainer.tuned_guides()) return selection.best();
 

@@ -32,7 +32,7 @@ class EpisodeBatch {
   const Lanes& StateAt(int tick, int state) const { return history_[Row(tick) + state]; }
 
  private:
-  size_t Row(int tick) const { return static_cast<size_t>(tick) * program_.states(); }
+  size_t Row(int tick) const { return static_cast<size_t>(tick) * program_.row_size(); }
   LaneMachine::Inputs InputsAt(int tick, const Lanes* seeds) const;
   /// Returns the soft share of the move's ticks that come before settling, and keeps its gradient.
   Lanes CountUnsettled(Lanes& settling_ticks);

@@ -5,6 +5,7 @@
 #include "lab/tuning/traced_controller.h"
 #include "lab/tuning/traced_plant.h"
 #include "runtime/flat/gradient.h"
+#include "runtime/flat/substitute.h"
 
 namespace rigloop {
 namespace {
@@ -32,6 +33,8 @@ constexpr double kSpareFigure = 0.97;
 constexpr double kSparePeak = 0.99;
 /// An episode that overshoots its line by this share of the move has run away.
 constexpr double kRunaway = 0.3;
+/// Of the values that an episode keeps so that its gradient need not work them out again.
+constexpr size_t kMostKeptBytes = size_t{4} << 20;
 
 Symbol Excess(Symbol value, double bound) { return Max(value - bound, 0); }
 
@@ -207,11 +210,18 @@ EpisodeProgram::EpisodeProgram(const TuningProblem& problem, const TunedControll
   }
 
   start = FlatProgram(graph, loop.initial);
-  forward = FlatProgram(graph, loop.next);
+  Symbols kept = CostlyValues(graph, loop.next);
+  kept.resize(std::min<size_t>(kept.size(), kMostKeptBytes / sizeof(Lanes) / ticks));
+  forward = FlatProgram(graph, Join({loop.next, kept}));
+  std::map<int, Symbol> read_back;
+  for (int place = row_size() + states(); const Symbol& value : kept) {
+    read_back[value.node()] = graph.Input({LoopGraph::kState, place++});
+  }
   const Symbols weights = graph.Inputs(LoopGraph::kWeights, controller.weight_count());
   const Symbols seeds = graph.Inputs(LoopGraph::kSeeds, states() + controller.weight_count());
-  backward = FlatProgram(
-      graph, Gradient(graph, Join({loop.next, weights}), seeds, Join({loop.state, weights})));
+  const Symbols gradient =
+      Gradient(graph, Join({loop.next, weights}), seeds, Join({loop.state, weights}));
+  backward = FlatProgram(graph, Substitute(graph, gradient, read_back));
   const Symbol cost = tally.Cost(seeds[0], seeds[1]);
   score = FlatProgram(graph, Join({{cost, tally.Miss()},
                                    Gradient(graph, {cost}, {1}, Join({{seeds[0]}, loop.state}))}));

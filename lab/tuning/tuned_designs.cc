@@ -49,7 +49,7 @@ v1::Controller Tune(const TuningProblem& problem, const std::vector<TunedControl
     }
     const Search& best = BestOf(searches);
     const TunedResult result = VerifiedBestOf(best, nullptr);
-    if (result.passed) return result.controller;
+    if (result.passed()) return result.controller;
     if (!first) first = result.controller;
     if (best.best().miss > kRepairableMiss) break;
   }

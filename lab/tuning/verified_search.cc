@@ -59,14 +59,18 @@ TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor) {
   TuningProblem problem = search.problem();
   TunedResult latest = best;
   Verdict verdict = VerdictOn(latest, problem, actor);
+  best.verdict = verdict;
   std::unique_ptr<Search> repair;
-  auto best_rank = RankOf(verdict);
   float rate_share = kFirstRateShare;
   bool moved = true;
   for (int repairs = 0; repairs < kMostRepairs && !verdict.passed(); ++repairs) {
     // A repair that finds nothing better than its start has stepped over it.
     if (moved) {
       Tighten(verdict, problem.plant.ports, problem.spec);
+      for (const Verdict::Line& line : verdict.lines) {
+        const bool missed = line.name == "stable" ? !verdict.stable() : !line.passed();
+        if (missed && line.found) problem.failed.push_back(*line.found);
+      }
     } else {
       rate_share /= 3;
     }
@@ -74,10 +78,6 @@ TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor) {
     settings.steps = kRepairSteps;
     settings.rate_share = rate_share;
     settings.seed += 1 + repairs;
-    for (const Verdict::Line& line : verdict.lines) {
-      const bool missed = line.name == "stable" ? !verdict.stable() : !line.passed();
-      if (missed && line.found) problem.failed.push_back(*line.found);
-    }
     problem.DrawScenarios(settings.seed);
     settings.refined = repair ? repair.get() : &search;
     settings.actor_parameters = latest.actor_parameters;
@@ -89,11 +89,9 @@ TunedResult VerifiedBestOf(const Search& search, const v1::Actor* actor) {
     if (!moved) continue;
     latest = ResultOf(*repair);
     verdict = VerdictOn(latest, problem, actor);
-    if (RankOf(verdict) >= best_rank) continue;
-    best = latest;
-    best_rank = RankOf(verdict);
+    latest.verdict = verdict;
+    if (RankOf(verdict) < RankOf(*best.verdict)) best = latest;
   }
-  best.passed = verdict.passed();
   return best;
 }
 

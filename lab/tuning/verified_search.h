@@ -15,7 +15,9 @@ constexpr int kSeedsApart = 1000;
 struct TunedResult {
   v1::Controller controller;
   std::vector<float> actor_parameters;
-  bool passed = false;  // Whether the verifier has found that it meets every line.
+  std::optional<Verdict> verdict;  // None if it is too far from the lines to be worth verifying.
+
+  bool passed() const { return verdict && verdict->passed(); }
 };
 
 /// Lower is better: stability first, then the count of lines that fail, then speed.

@@ -18,9 +18,9 @@ class FlatProgram::Compiler {
       operands_[node] = {kResults, static_cast<uint32_t>(program.results_++)};
     }
     for (int node = 0; node < graph.size(); ++node) {
-      nodes_.push_back(graph.node(node));
+      nodes_.push_back(SquareAsProduct(graph.node(node)));
       if (!needed_[node]) continue;
-      for (const int argument : graph.ArgumentsOf(node)) ++uses_left_[argument];
+      for (const int argument : ArgumentsOf(node)) ++uses_left_[argument];
     }
     for (int node = 0; node < graph.size(); ++node) {
       if (needed_[node] && nodes_[node].operation == Operation::kAdd) JoinProduct(nodes_[node]);
@@ -37,6 +37,18 @@ class FlatProgram::Compiler {
   }
 
  private:
+  Graph::Node SquareAsProduct(const Graph::Node& node) const {
+    if (node.operation != Operation::kPower || !graph_.SymbolOf(node.arguments[1]).Is(2))
+      return node;
+    return {Operation::kMultiply, {node.arguments[0], node.arguments[0], -1}};
+  }
+
+  std::vector<int> ArgumentsOf(int node) const {
+    const auto [a, b, c] = nodes_[node].arguments;
+    return nodes_[node].operation == Operation::kMultiply ? std::vector{a, b}
+                                                          : graph_.ArgumentsOf(node);
+  }
+
   void JoinProduct(Graph::Node& sum) {
     for (const int side : {1, 0}) {
       const int product = sum.arguments[side];
