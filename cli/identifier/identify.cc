@@ -8,6 +8,8 @@
 #include "cli/common/output.h"
 #include "compile/model.h"
 #include "core/file.h"
+#include "core/stopwatch.h"
+#include "lab/identification/excitation.h"
 #include "lab/identification/logs/read_record.h"
 #include "lab/identification/report.h"
 #include "settings/settings.h"
@@ -17,20 +19,23 @@ namespace rigloop {
 namespace {
 
 constexpr int kHighestOrder = 32;
-constexpr int kLongestDelay = 96;
+constexpr int kLongestDelay = limits::kDelayTicks - 1;
+/// A shorter command shows no progress.
+constexpr double kPatienceS = 1;
 
 Json ToJson(const ErrorMetrics& m) {
   return {{"rmse", m.rmse}, {"rmse_pct", m.rmse_pct}, {"mae", m.mae}, {"mae_pct", m.mae_pct},
           {"r2", m.r2},     {"willmott", m.willmott}, {"iae", m.iae}, {"ise", m.ise}};
 }
 
-Json ToJson(const Identification& result) {
+Json ToJson(const Identification& result, const std::vector<std::string>& notes) {
   Json object;
-  for (int i = 0; i < result.model.outputs_size(); ++i) {
+  for (int i = 0; i < result.fitted.file.outputs_size(); ++i) {
     const OutputValidation& output = result.validation.outputs[i];
-    object["outputs"].push_back(result.model.outputs(i).name());
+    object["outputs"].push_back(result.fitted.file.outputs(i).name());
     object["simulation_fit_pct"].push_back(output.simulation ? Json(output.simulation->fit_pct)
                                                              : Json());
+    object["steady_fit_pct"].push_back(output.simulation ? Json(output.steady_fit_pct) : Json());
     object["prediction_fit_pct"].push_back(output.prediction.fit_pct);
     object["one_step_fit_pct"].push_back(output.one_step_fit_pct);
     object["no_change_fit_pct"].push_back(output.unchanged_fit_pct);
@@ -38,19 +43,29 @@ Json ToJson(const Identification& result) {
   }
   object["prediction_steps"] = result.validation.horizon;
   object["validated_by"] = result.errors.simulation ? "simulation" : "prediction";
-  object["verdict"] = result.validation.verdict;
-  object["warnings"] = result.warnings;
+  object["verdict"] = result.verdict.text;
+  object["warnings"] = result.verdict.warnings;
+  object["notes"] = notes;
   object["fpe"] = result.validation.fpe;
-  object["focus"] = result.focus == Focus::kSimulation ? "simulation" : "prediction";
-  object["sample_time"] = result.model.sample_time();
-  object["order"] = result.sampled.states();
+  object["focus"] = result.fitted.focus == Focus::kSimulation ? "simulation" : "prediction";
+  object["sample_time"] = result.fitted.file.sample_time();
+  object["order"] = result.fitted.sampled.states();
   for (const auto pole : result.Poles()) object["poles"].push_back({pole.real(), pole.imag()});
-  if (const auto& fit = result.linear) {
-    object["delay"] = fit->delays;
-    object["seconds"] = {{"subspace", fit->times.subspace_s},
-                         {"refinement", fit->times.refinement_s}};
+  if (!result.fitted.delays.empty()) {
+    object["delay"] = result.fitted.delays;
+    object["nonlinearities"] = result.fitted.nonlinearities;
+    object["seconds"] = {{"subspace", result.subspace_seconds},
+                         {"refinement", result.seconds - result.subspace_seconds}};
   }
-  for (const auto& [name, start, value, deviation] : result.estimates) {
+  if (const auto& gain = result.fitted.static_gain) {
+    for (int j = 0; j < gain->value.rows(); ++j) {
+      object["static_gain"].push_back(
+          std::vector(gain->value.row(j).begin(), gain->value.row(j).end()));
+      object["static_gain_reach"].push_back(
+          std::vector(gain->reach.row(j).begin(), gain->reach.row(j).end()));
+    }
+  }
+  for (const auto& [name, start, value, deviation] : result.fitted.estimates) {
     object["parameters"][name] = {{"value", value},
                                   {"deviation", deviation ? Json(*deviation) : Json()}};
   }
@@ -104,7 +119,11 @@ struct IdentifyCommand {
         ->allow_extra_args(false)
         ->check(CLI::Range(0, kLongestDelay))
         ->excludes(model);
-    app.add_flag("--continuous", options.continuous, "Write a continuous model")->excludes(model);
+    app.add_flag("--linear", options.only_linear,
+                 "Try no friction, saturation or other nonlinearity")
+        ->excludes(model);
+    app.add_flag("--continuous", options.continuous, "Write a continuous linear model")
+        ->excludes(model);
     app.add_flag("--feedthrough", options.linear.feedthrough,
                  "Let an input show in the same sample's output")
         ->excludes(model);
@@ -120,7 +139,21 @@ struct IdentifyCommand {
     AddJsonFlag(app, json);
   }
 
-  void CompleteOptions(const Record& record) {
+  void CompleteOptions() {
+    options.amend = [this](v1::Model& model) {
+      std::vector<std::string> logs;
+      logs.reserve(request.paths.size());
+      for (const std::filesystem::path log : request.paths) logs.push_back(log.filename());
+      model.set_name(std::filesystem::path(*out.path).stem());
+      model.set_description(fmt::format("Identified from {}", fmt::join(logs, ", ")));
+      SourceMap sources;
+      if (!physical) Override(overrides, model, sources);
+      sources.Check([&] { PlantOf(model); });
+    };
+    options.progress = [this](const std::string& step) {
+      if (stopwatch.seconds() > kPatienceS)
+        fmt::print(stderr, "{:.0f} s: {}\n", stopwatch.seconds(), step);
+    };
     options.linear.refine = !unrefined;
     if (focus)
       options.linear.focus = focus == "simulation" ? Focus::kSimulation : Focus::kPrediction;
@@ -132,8 +165,6 @@ struct IdentifyCommand {
     if (delays.size() == 1) delays.resize(request.inputs.size(), delays[0]);
     if (delays.size() != request.inputs.size())
       Refuse("--delay", "needs one value, or one for each input");
-    if (std::ranges::max(delays) > record.fitted / 2)
-      Refuse("--delay", "is more than half of the fitted samples");
     options.linear.delays = delays;
   }
 
@@ -144,29 +175,24 @@ struct IdentifyCommand {
     if (report.path == out.path) Refuse("--out", "names the model; end it with .toml");
     report.RequireWritable();
     std::vector<std::string> notes;
-    const Record record = ReadRecord(request, notes);
-    CompleteOptions(record);
+    Runs runs{ReadRecord(request, notes)};
+    AddRestBeforeSteps(runs, notes);
+    HoldOut(runs, request.holdout, notes);
+    CompleteOptions();
 
-    Identification result = Identify(record, options);
-    result.warnings.insert(result.warnings.end(), notes.begin(), notes.end());
-    result.model.set_name(path.stem());
-    std::vector<std::string> logs;
-    logs.reserve(request.paths.size());
-    for (const std::filesystem::path log : request.paths) logs.push_back(log.filename());
-    result.model.set_description(fmt::format("Identified from {}", fmt::join(logs, ", ")));
-    SourceMap sources;
-    if (!physical) Override(overrides, result.model, sources);
-    sources.Check([&] { PlantOf(result.model); });
-    const Page page = IdentificationReport(result, record);
+    const Identification result = Identify(runs, options);
+    const Page page = IdentificationReport(result, runs, notes);
     const std::string summary =
-        fmt::format("{}\nThe model is {}.\n", SummaryOf(result, record), result.validation.verdict);
-    WriteFile(path, fmt::format("# The model is {}.\n{}", result.validation.verdict,
-                                ToToml(result.model)));
+        fmt::format("{}\nThe model is {}.\n", SummaryOf(result, runs), result.verdict.text);
+    WriteFile(path, fmt::format("# The model is {}.\n{}", result.verdict.text,
+                                ToToml(result.fitted.file)));
     // A model that goes to a pipe has nowhere beside it.
     if (std::filesystem::is_regular_file(path)) page.Write(*report.path);
 
-    for (const std::string& warning : result.warnings) fmt::print(stderr, "warning: {}\n", warning);
-    if (json) return PrintResult(ToJson(result), true);
+    for (const std::string& note : notes) fmt::print(stderr, "note: {}\n", note);
+    for (const std::string& warning : result.verdict.warnings)
+      fmt::print(stderr, "warning: {}\n", warning);
+    if (json) return PrintResult(ToJson(result, notes), true);
     fmt::print("{}", summary);
     for (const Table& table : HeadlineTables(result)) fmt::print("\n{}", table.ToText());
     fmt::print(stderr, "Wrote {} and {}\n", *out.path, *report.path);
@@ -178,6 +204,7 @@ struct IdentifyCommand {
   std::vector<int> delays;
   std::vector<std::string> overrides;
   OutputFile out;
+  Stopwatch stopwatch;
   bool unrefined = false;
   bool json = false;
 };

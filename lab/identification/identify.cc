@@ -4,136 +4,109 @@
 
 #include "compile/model.h"
 #include "compile/values.h"
+#include "core/denormals.h"
 #include "core/error.h"
 #include "core/quantity.h"
-#include "plant_sim/dead_time.h"
+#include "core/stopwatch.h"
+#include "lab/identification/excitation.h"
+#include "lab/identification/file_errors.h"
+#include "lab/identification/linear/linear_file.h"
+#include "lab/identification/nonlinear/block_search.h"
+#include "lab/identification/physical/physical_fit.h"
 #include "proto/wire.h"
 
 namespace rigloop {
 namespace {
 
-constexpr int kUnstableHorizon = 10;
-/// An input that shows this strongly in the same sample's error acts at once, or is fed back.
-constexpr double kSameSampleCorrelation = 0.5;
-
-void AddChannels(const std::vector<Channel>& channels, const Matrix& samples, const Vector& offsets,
-                 google::protobuf::RepeatedPtrField<v1::Channel>& messages) {
-  for (int i = 0; i < samples.rows(); ++i) {
-    v1::Channel& message = *messages.Add();
-    message.set_name(channels[i].name);
-    if (!channels[i].unit.empty()) message.set_unit(channels[i].unit);
-    message.set_offset(offsets[i]);
-    message.set_scale(ThreeFigures((samples.row(i).maxCoeff() - samples.row(i).minCoeff()) / 2));
+void FitBlackBox(const Runs& runs, const IdentifyOptions& options, Identification& result) {
+  const ScaledRuns scaled(FittedPart(runs));
+  if (options.linear.delays && std::ranges::max(*options.linear.delays) > scaled.shortest() / 2) {
+    Refuse("--delay", "is more than half of the fitted samples of a run");
   }
+  const LinearFit linear = FitLinear(scaled, options.linear, options.progress);
+  result.subspace_seconds = linear.subspace_seconds;
+  for (const Candidate& each : linear.tried) {
+    std::vector<int> delays = each.delays;
+    for (int& delay : delays) delay *= linear.stride;
+    result.tried.push_back({each.filter.order(), delays, 100 * each.score.rms()});
+  }
+  const bool may_have_blocks = !options.only_linear && !options.continuous &&
+                               !options.linear.feedthrough && linear.focus == Focus::kSimulation;
+  std::optional<FittedModel> blocks =
+      may_have_blocks ? FitBlocks(linear, options.linear, runs, scaled, options.progress)
+                      : std::nullopt;
+  result.fitted =
+      blocks ? std::move(*blocks) : LinearFile(linear, runs, scaled, options.continuous);
 }
 
-v1::Model LinearModelFile(const LinearFit& fit, const Record& record, bool continuous) {
-  const double h = record.ports.sample_time_s;
-  v1::Model model;
-  model.set_sample_time(h);
-  AddChannels(record.ports.inputs, record.u, fit.input_offsets, *model.mutable_inputs());
-  AddChannels(record.ports.outputs, record.y, fit.output_offsets, *model.mutable_outputs());
-  // Nothing is known of the plant beyond the inputs that it was given.
-  for (int i = 0; i < record.u.rows(); ++i) {
-    model.mutable_inputs(i)->set_min(std::min(record.u.row(i).minCoeff(), fit.input_offsets[i]));
-    model.mutable_inputs(i)->set_max(std::max(record.u.row(i).maxCoeff(), fit.input_offsets[i]));
+/// Applies `amend`, and returns whether that changed more than what the file is called.
+bool Amend(const IdentifyOptions& options, FittedModel& fitted) {
+  v1::Model before = fitted.file;
+  options.amend(fitted.file);
+  const Ports ports = PortsOf(fitted.file);
+  if (ports.input_count() != before.inputs_size() ||
+      ports.output_count() != before.outputs_size()) {
+    Refuse("--set", "cannot add or remove channels, which are the log's");
   }
-  std::vector<double> delays_s;
-  delays_s.reserve(fit.delays.size());
-  for (const int delay : fit.delays) delays_s.push_back(delay * h);
-  const StateSpace written =
-      continuous ? Within("--continuous", [&] { return ToContinuous(fit.model, h); })
-                 : WithDeadTime(fit.model, delays_s, h);
-  v1::StateSpace& matrices = *model.mutable_state_space();
-  matrices.set_domain(continuous ? v1::CONTINUOUS : v1::DISCRETE);
-  *matrices.mutable_a() = ToProto(written.A);
-  *matrices.mutable_b() = ToProto(written.B);
-  *matrices.mutable_c() = ToProto(written.C);
-  if (!written.D.isZero(0)) *matrices.mutable_d() = ToProto(written.D);
-  if (continuous && std::ranges::max(fit.delays) > 0) {
-    matrices.mutable_delay()->Assign(delays_s.begin(), delays_s.end());
+  if (ports.sample_time_s != before.sample_time()) {
+    Refuse("--set",
+           "cannot change sample_time, at which the model is validated; change it in the file");
   }
-  return model;
-}
-
-v1::Effects& EffectsOn(v1::Model& model, int output) {
-  const std::string& name = model.outputs(output).name();
-  auto& all = *model.mutable_effects();
-  const auto found = std::ranges::find(all, name, &v1::Effects::name);
-  v1::Effects& effects = found == all.end() ? *all.Add() : *found;
-  effects.set_name(name);
-  return effects;
-}
-
-void AddWarnings(const Record& record, const IdentifyOptions& options, Identification& result) {
-  result.warnings = ExcitationWarnings(record, result.sampled.states());
-  if (record.fitted == record.samples()) {
-    result.warnings.emplace_back("Nothing was held out, so the fits are on the fitted samples.");
+  if (fitted.file.state_space().SerializeAsString() != before.state_space().SerializeAsString()) {
+    // Its delays are among its states now, and the fit's interval is of another model.
+    fitted.sampled = Discretise(PlantOf(fitted.file).nominal->Linearise(), ports.sample_time_s);
+    std::ranges::fill(fitted.delays, 0);
+    fitted.static_gain.reset();
   }
-  const Validation& validation = result.validation;
-  if (!result.linear || result.focus == Focus::kPrediction || options.linear.feedthrough) return;
-  for (const OutputValidation& output : validation.outputs) {
-    for (const std::vector<double>& correlation : output.cross_correlation) {
-      if (std::abs(correlation[validation.most_lag]) < kSameSampleCorrelation ||
-          output.one_step_fit_pct > 99.99) {
-        continue;
-      }
-      result.warnings.emplace_back(
-          "The errors follow the input of the same sample. If the input acts at once, add "
-          "--feedthrough; if the loop was closed, try --focus prediction.");
-      return;
-    }
-  }
+  before.set_name(fitted.file.name());
+  before.set_description(fitted.file.description());
+  return fitted.file.SerializeAsString() != before.SerializeAsString();
 }
 
 }  // namespace
 
 std::vector<std::complex<double>> Identification::Poles() const {
   std::vector<std::complex<double>> poles;
-  for (const std::complex<double> z : Modes(sampled.A).poles) {
+  for (const std::complex<double> z : Modes(fitted.sampled.A).poles) {
     const std::complex<double> exponent = std::log(std::abs(z) < 1e-300 ? 1e-300 : z);
-    poles.push_back(std::abs(exponent) < 1e-12 ? 0 : exponent / model.sample_time());
+    poles.push_back(std::abs(exponent) < 1e-12 ? 0 : exponent / fitted.file.sample_time());
   }
   std::ranges::stable_sort(poles, {}, [](std::complex<double> s) { return std::abs(s); });
   return poles;
 }
 
-Identification Identify(const Record& record, const IdentifyOptions& options) {
-  RequireExcitation(record);
-  if (options.horizon.value_or(1) > record.validated() / 2) {
-    Refuse("--horizon", "must be at most half of the {} validated samples", record.validated());
+Identification Identify(const Runs& runs, const IdentifyOptions& options) {
+  const FlushDenormals flush;
+  const Stopwatch watch;
+  RequireExcitation(runs);
+  if (const Eigen::Index validated = SampleCount(ValidatedPart(runs));
+      options.horizon.value_or(1) > validated / 2) {
+    Refuse("--horizon", "must be at most half of the {} validated samples", validated);
   }
   Identification result;
-  const auto errors_of = [&](const auto& fit) {
-    result.focus = fit.focus;
-    const bool diverges =
-        fit.focus == Focus::kPrediction && Diverges(result.sampled.A, record.validated());
-    return ErrorsOf(fit, record, options.horizon.value_or(diverges ? kUnstableHorizon : 1));
-  };
+  FittedModel& fitted = result.fitted;
   if (options.physical) {
-    const PhysicalFit fit =
-        FitPhysical(record, *options.physical, options.free, options.linear.focus);
-    result.model = fit.model;
-    result.estimates = fit.estimates;
-    result.sampled = Discretise(PlantOf(fit.model).model->Linearise(), fit.model.sample_time());
-    result.errors = errors_of(fit);
-    for (int i = 0; i < record.y.rows(); ++i) {
-      *EffectsOn(result.model, i).mutable_offset() = FixedRange(fit.alignment.output_offsets[i]);
-    }
+    fitted =
+        FitPhysical(runs, *options.physical, options.free, options.linear.focus, options.progress);
   } else {
-    const LinearFit& fit = result.linear.emplace(FitLinear(record, options.linear));
-    result.model = LinearModelFile(fit, record, options.continuous);
-    result.sampled = fit.model;
-    result.errors = errors_of(fit);
+    FitBlackBox(runs, options, result);
   }
-  result.model.set_version(kFileVersion);
-  result.model.clear_base();
-  const Vector noise = RmsOf(result.errors.innovations.leftCols(record.fitted));
-  for (int i = 0; i < noise.size(); ++i) {
-    *EffectsOn(result.model, i).mutable_noise() = FixedRange(ThreeFigures(noise[i]));
+  result.seconds = watch.seconds();
+  fitted.file.set_version(kFileVersion);
+  fitted.file.clear_base();
+
+  options.progress("validating the model");
+  const auto errors_of_file = [&] {
+    return ErrorsOfFile(fitted, options.physical.has_value(), runs, options.horizon);
+  };
+  result.errors = errors_of_file();
+  for (int i = 0; const double noise : RmsOf(result.errors.fitted_innovations)) {
+    *EffectsNamed(fitted.file, fitted.file.outputs(i++).name()).mutable_noise() =
+        FixedRange(ThreeFigures(noise));
   }
-  result.validation = Validate(result.errors, record);
-  AddWarnings(record, options, result);
+  if (Amend(options, fitted)) result.errors = errors_of_file();
+  result.validation = Validate(result.errors, runs);
+  result.verdict = VerdictOn(fitted, result.validation, runs);
   return result;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -19,9 +20,33 @@ struct Record {
   Eigen::Index fitted = 0;  // The samples before the held-out ones.
 
   Eigen::Index samples() const { return u.cols(); }
-  /// With nothing held out, a model is validated on the samples that it was fitted to.
-  Eigen::Index validated() const { return fitted == samples() ? fitted : samples() - fitted; }
 };
+
+/// Separate runs of one plant, which all have the same ports. Never empty.
+using Runs = std::vector<Record>;
+
+/// Some samples of one run that follow each other.
+struct Stretch {
+  const Record* run;
+  Eigen::Index first, count;
+
+  Samples u() const { return run->u.middleCols(first, count); }
+  Samples y() const { return run->y.middleCols(first, count); }
+};
+
+using Stretches = std::vector<Stretch>;
+
+Stretches WholeRuns(const Runs& runs);
+Stretches FittedPart(const Runs& runs);
+/// With nothing held out, a model is validated on the samples that it was fitted to.
+Stretches ValidatedPart(const Runs& runs);
+bool HoldsOut(const Runs& runs);
+
+Eigen::Index SampleCount(const Stretches& part);
+/// Side by side.
+Matrix Joined(const std::vector<Matrix>& pieces);
+Matrix JoinedInputs(const Stretches& part);
+Matrix JoinedOutputs(const Stretches& part);
 
 /// The root mean square of each row.
 inline Vector RmsOf(const Samples& samples) {
@@ -34,5 +59,8 @@ inline Matrix Centred(const Samples& samples) {
 
 /// Which errors a fit minimises.
 enum class Focus { kSimulation, kPrediction };
+
+/// Hears what a long search is about to do.
+using Progress = std::function<void(const std::string&)>;
 
 }  // namespace rigloop

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numbers>
 
-#include "compile/model.h"
 #include "control/riccati.h"
 #include "settings/toml_writer.h"
 
@@ -23,9 +22,9 @@ Table FitTable(const Identification& result) {
   const int horizon = result.validation.horizon;
   Table table{{"fit (%)", "simulation", fmt::format("{}-step prediction", horizon),
                "predicting no change"}};
-  for (int i = 0; i < result.model.outputs_size(); ++i) {
+  for (int i = 0; i < result.fitted.file.outputs_size(); ++i) {
     const OutputValidation& output = result.validation.outputs[i];
-    table.rows.push_back({result.model.outputs(i).name(),
+    table.rows.push_back({result.fitted.file.outputs(i).name(),
                           output.simulation ? Percent(output.simulation->fit_pct) : "diverges",
                           Percent(output.prediction.fit_pct), Percent(output.unchanged_fit_pct)});
   }
@@ -34,7 +33,7 @@ Table FitTable(const Identification& result) {
 
 Table ParameterTable(const Identification& result) {
   Table table{{"parameter", "start", "fitted", "deviation"}};
-  for (const auto& [name, start, value, deviation] : result.estimates) {
+  for (const auto& [name, start, value, deviation] : result.fitted.estimates) {
     table.rows.push_back({name, FormatFigure(start), FormatFigure(value),
                           deviation ? fmt::format("{:.2g}", *deviation) : "not determined"});
   }
@@ -60,39 +59,54 @@ Table MetricTable(const Identification& result) {
       row.push_back(fmt::format("{:.5g}", value));
     }
   };
-  for (int i = 0; i < result.model.outputs_size(); ++i) {
+  for (int i = 0; i < result.fitted.file.outputs_size(); ++i) {
     const OutputValidation& output = result.validation.outputs[i];
-    if (output.simulation) add(result.model.outputs(i).name() + ", simulated", *output.simulation);
-    add(result.model.outputs(i).name() + ", predicted", output.prediction);
+    if (output.simulation)
+      add(result.fitted.file.outputs(i).name() + ", simulated", *output.simulation);
+    add(result.fitted.file.outputs(i).name() + ", predicted", output.prediction);
   }
   return table;
 }
 
-Table OrderTable(const LinearFit& fit, const v1::Model& model) {
+Table OrderTable(const Identification& result) {
   Table table{{"order", "delay (samples)"}};
-  for (const v1::Channel& output : model.outputs())
-    table.header.push_back(output.name() + " fit (%)");
-  for (const auto& [order, delays, fit_pct] : fit.tried) {
+  for (const v1::Channel& output : result.fitted.file.outputs())
+    table.header.push_back(output.name() + " error (%)");
+  for (const auto& [order, delays, error_pct] : result.tried) {
     table.rows.push_back({std::to_string(order), fmt::to_string(fmt::join(delays, ", "))});
-    for (const double value : fit_pct) table.rows.back().push_back(Percent(value));
+    for (const double value : error_pct) table.rows.back().push_back(Percent(value));
   }
   return table;
 }
 
-void AddResponses(Page& page, const Identification& result, const Record& record) {
-  const Eigen::Index count = record.validated();
-  const double h = record.ports.sample_time_s;
-  const std::vector<double> time =
-      Listed(Vector::LinSpaced(count, h * static_cast<double>(record.samples() - count),
-                               h * static_cast<double>(record.samples() - 1)));
+Table StaticGainTable(const v1::Model& file, const StaticGain& gain) {
+  Table table{{"static gain", "value", fmt::format("give or take ({:g} %)", 100 * kConfidence)}};
+  for (int i = 0; i < file.inputs_size(); ++i) {
+    for (int j = 0; j < file.outputs_size(); ++j) {
+      table.rows.push_back({fmt::format("{} to {}", file.inputs(i).name(), file.outputs(j).name()),
+                            FormatFigure(gain.value(j, i)),
+                            fmt::format("{:.2g}", gain.reach(j, i))});
+    }
+  }
+  return table;
+}
+
+void AddResponses(Page& page, const Identification& result, const Runs& runs) {
+  const Stretches part = ValidatedPart(runs);
+  const Matrix inputs = JoinedInputs(part);
+  const Matrix outputs = JoinedOutputs(part);
+  const double h = runs.front().ports.sample_time_s;
+  const auto first = static_cast<double>(part.front().first);
+  const std::vector<double> time = Listed(Vector::LinSpaced(
+      inputs.cols(), h * first, h * (first + static_cast<double>(inputs.cols() - 1))));
   const auto title = [](const v1::Channel& channel) {
     return channel.has_unit() ? fmt::format("{} ({})", channel.name(), channel.unit())
                               : channel.name();
   };
   std::vector<Plot> plots;
-  for (int i = 0; i < record.y.rows(); ++i) {
-    const Vector y = record.y.row(i).tail(count);
-    Plot& plot = plots.emplace_back(Plot{title(result.model.outputs(i)), "time (s)", time});
+  for (int i = 0; i < outputs.rows(); ++i) {
+    const Vector y = outputs.row(i);
+    Plot& plot = plots.emplace_back(Plot{title(result.fitted.file.outputs(i)), "time (s)", time});
     plot.series.push_back({"measured", Listed(y), true});
     if (const auto& errors = result.errors.simulation) {
       plot.series.push_back({"simulated", Listed(y - errors->row(i).transpose())});
@@ -100,11 +114,11 @@ void AddResponses(Page& page, const Identification& result, const Record& record
     plot.series.push_back(
         {"predicted", Listed(y - result.validation.outputs[i].prediction_errors)});
   }
-  for (int i = 0; i < record.u.rows(); ++i) {
-    plots.push_back({title(result.model.inputs(i)),
+  for (int i = 0; i < inputs.rows(); ++i) {
+    plots.push_back({title(result.fitted.file.inputs(i)),
                      "time (s)",
                      time,
-                     {{"applied", Listed(record.u.row(i).tail(count))}}});
+                     {{"applied", Listed(inputs.row(i))}}});
   }
   page.Add(plots);
 }
@@ -121,31 +135,32 @@ std::vector<Plot> CorrelationPlots(const Identification& result) {
                  {"lower bound", std::vector(lags, -validation.correlation_bound), true}}};
   };
   std::vector<Plot> plots;
-  for (int i = 0; i < result.model.outputs_size(); ++i) {
-    const std::string& name = result.model.outputs(i).name();
+  for (int i = 0; i < result.fitted.file.outputs_size(); ++i) {
+    const std::string& name = result.fitted.file.outputs(i).name();
     plots.push_back(
         plot("Autocorrelation of the residual of " + name, validation.outputs[i].autocorrelation));
-    for (int j = 0; j < result.model.inputs_size(); ++j) {
+    for (int j = 0; j < result.fitted.file.inputs_size(); ++j) {
       plots.push_back(plot(fmt::format("Cross-correlation of the residual of {} with {}", name,
-                                       result.model.inputs(j).name()),
+                                       result.fitted.file.inputs(j).name()),
                            validation.outputs[i].cross_correlation[j]));
     }
   }
   return plots;
 }
 
-std::vector<Plot> BodePlots(const Identification& result, const Record& record) {
-  const double h = record.ports.sample_time_s;
-  const auto [domain, A, B, C, D] = Discretise(PlantOf(result.model).model->Linearise(), h);
+std::vector<Plot> BodePlots(const Identification& result, const Runs& runs) {
+  const double h = runs.front().ports.sample_time_s;
+  const auto& [domain, A, B, C, D] = result.fitted.sampled;
   const Eigen::Index n = A.rows();
   const Vector hertz =
-      Vector::LinSpaced(kBodePoints, -std::log(h * static_cast<double>(record.fitted)),
+      Vector::LinSpaced(kBodePoints,
+                        -std::log(h * static_cast<double>(SampleCount(FittedPart(runs)))),
                         std::log(0.499 / h))
           .array()
           .exp();
   Plot gain{"Gain (dB)", "frequency (Hz)", Listed(hertz), {}, true};
-  for (const v1::Channel& input : result.model.inputs()) {
-    for (const v1::Channel& output : result.model.outputs()) {
+  for (const v1::Channel& input : result.fitted.file.inputs()) {
+    for (const v1::Channel& output : result.fitted.file.outputs()) {
       gain.series.push_back({fmt::format("{} to {}", input.name(), output.name())});
     }
   }
@@ -168,40 +183,53 @@ std::vector<Plot> BodePlots(const Identification& result, const Record& record) 
       angles.push_back(before + std::remainder(angle - before, 360));
     }
   }
+  for (size_t pair = 0; !result.fitted.delays.empty() && pair < phase.series.size(); ++pair) {
+    Vector::Map(phase.series[pair].y.data(), kBodePoints) -=
+        360 * h * result.fitted.delays[pair / C.rows()] * hertz;
+  }
   return {gain, phase};
 }
 
 }  // namespace
 
-std::string SummaryOf(const Identification& result, const Record& record) {
-  const std::string structure =
-      result.linear ? fmt::format("Order {}, with a delay of {} samples", result.sampled.states(),
-                                  fmt::join(result.linear->delays, " and "))
-                    : fmt::format("{} parameters", result.estimates.size());
-  return fmt::format("{}, fitted by {} error to {} samples at {:g} s, and validated on {}.",
-                     structure, result.focus == Focus::kSimulation ? "simulation" : "prediction",
-                     record.fitted, record.ports.sample_time_s,
-                     record.fitted == record.samples()
-                         ? "the same"
-                         : fmt::format("the next {}", record.validated()));
+std::string SummaryOf(const Identification& result, const Runs& runs) {
+  const FittedModel& fitted = result.fitted;
+  std::string structure =
+      fitted.delays.empty()
+          ? fmt::format("{} parameters", fitted.estimates.size())
+          : fmt::format("Order {}, with a delay of {} samples", fitted.sampled.states(),
+                        fmt::join(fitted.delays, " and "));
+  if (!fitted.nonlinearities.empty())
+    structure += fmt::format(" and {}", fmt::join(fitted.nonlinearities, ", "));
+  return fmt::format(
+      "{}, fitted by {} error to {} samples at {:g} s, and validated on {}.", structure,
+      fitted.focus == Focus::kSimulation ? "simulation" : "prediction",
+      SampleCount(FittedPart(runs)), fitted.file.sample_time(),
+      HoldsOut(runs) ? fmt::format("the next {}", SampleCount(ValidatedPart(runs))) : "the same");
 }
 
 std::vector<Table> HeadlineTables(const Identification& result) {
-  if (result.linear) return {FitTable(result), PoleTable(result)};
-  return {FitTable(result), ParameterTable(result), PoleTable(result)};
+  const FittedModel& fitted = result.fitted;
+  std::vector tables{FitTable(result)};
+  if (!fitted.estimates.empty()) tables.push_back(ParameterTable(result));
+  if (fitted.static_gain) tables.push_back(StaticGainTable(fitted.file, *fitted.static_gain));
+  tables.push_back(PoleTable(result));
+  return tables;
 }
 
-Page IdentificationReport(const Identification& result, const Record& record) {
-  Page page(result.model.name());
-  page.Paragraph(result.model.description());
-  page.Paragraph(SummaryOf(result, record));
-  page.Paragraph(fmt::format("The model is {}.", result.validation.verdict));
-  for (const std::string& warning : result.warnings) page.Paragraph("Warning: " + warning);
+Page IdentificationReport(const Identification& result, const Runs& runs,
+                          const std::vector<std::string>& notes) {
+  Page page(result.fitted.file.name());
+  page.Paragraph(result.fitted.file.description());
+  page.Paragraph(SummaryOf(result, runs));
+  page.Paragraph(fmt::format("The model is {}.", result.verdict.text));
+  for (const std::string& warning : result.verdict.warnings) page.Paragraph("Warning: " + warning);
+  for (const std::string& note : notes) page.Paragraph(note);
   for (const Table& table : HeadlineTables(result)) page.Add(table);
   page.Heading("Validation");
   page.Add(MetricTable(result));
   page.Paragraph(fmt::format("Final prediction error (FPE): {:.4g}", result.validation.fpe));
-  AddResponses(page, result, record);
+  AddResponses(page, result, runs);
   page.Heading("Residuals");
   page.Paragraph(
       "These are the errors of one-step predictions. White ones stay within the bounds 99 % of the "
@@ -209,13 +237,16 @@ Page IdentificationReport(const Identification& result, const Record& record) {
       "lags, "
       "feedback.");
   page.Add(CorrelationPlots(result));
-  page.Heading("Bode plot");
-  page.Add(BodePlots(result, record));
-  if (result.linear && !result.linear->tried.empty()) {
-    page.Heading("Orders tried, on the fitted samples");
-    page.Add(OrderTable(*result.linear, result.model));
+  page.Heading(result.fitted.nonlinearities.empty() ? "Bode plot" : "Bode plot of the linear core");
+  page.Add(BodePlots(result, runs));
+  if (!result.tried.empty()) {
+    page.Heading("Linear models tried");
+    page.Paragraph(
+        "Each error is from cross-validation within the fitted samples, with any drift taken out, "
+        "as a share of the output's deviation.");
+    page.Add(OrderTable(result));
   }
-  page.Listing("The model in full", ToToml(result.model));
+  page.Listing("The model in full", ToToml(result.fitted.file));
   return page;
 }
 

@@ -12,24 +12,11 @@ namespace rigloop {
 /// Each is the measurement less the model's value.
 struct ModelErrors {
   std::optional<Matrix> simulation;  // Over the validated samples. None for a model that diverges.
-  Matrix innovations;                // Of one-step predictions, over the whole record.
+  Matrix innovations;                // Of one-step predictions, over the validated samples.
+  Matrix fitted_innovations;
   std::vector<Matrix> carry;  // How an innovation shows 0, 1, ... steps later, up to the horizon.
   int parameters = 0;
 };
-
-/// Whether a discrete model grows so much over this many samples that a simulation means nothing.
-bool Diverges(const Matrix& A, Eigen::Index samples);
-
-/// Subtracts the response C A^k x that leaves the least error: this estimates the initial state.
-void RemoveFreeResponse(const Matrix& A, const Matrix& C, Matrix& errors);
-
-/// ModelErrors::carry for the predictor x+ = A x + B u + K e.
-std::vector<Matrix> CarryOf(const StateSpace& model, const Matrix& K, int horizon);
-
-/// Fills in the predictions of a model that only simulates, by fitting an autoregression to its
-/// errors on the fitted samples.
-void PredictFromSimulation(const Matrix& fitted_errors, int horizon, const Record& record,
-                           ModelErrors& errors);
 
 /// 100 (1 - |e| / |y - mean y|) is the fit. The two percentages are of the largest |y|, or of the
 /// range of y if that is less.
@@ -41,7 +28,8 @@ ErrorMetrics MeasureErrors(const Vector& measured, const Vector& errors, double 
 
 struct OutputValidation {
   std::optional<ErrorMetrics> simulation;
-  ErrorMetrics prediction;  // At the horizon.
+  ErrorMetrics prediction;    // At the horizon.
+  double steady_fit_pct = 0;  // Of the simulation, with any slow drift taken out.
   double one_step_fit_pct;
   double unchanged_fit_pct;  // Of predicting no change over the horizon.
   Vector prediction_errors;
@@ -55,15 +43,8 @@ struct Validation {
   int most_lag = 0;
   double correlation_bound = 0;  // White errors stay within it 99 % of the time.
   double fpe = 0;                // Akaike's final prediction error, on the fitted samples.
-  std::string verdict;
 };
 
-Validation Validate(const ModelErrors& errors, const Record& record);
-
-/// @throws InputError if an input or output never moves, or the inputs move as one.
-void RequireExcitation(const Record& record);
-
-/// What the user should know before trusting a model with this many unknowns for each input.
-std::vector<std::string> ExcitationWarnings(const Record& record, int order);
+Validation Validate(const ModelErrors& errors, const Runs& runs);
 
 }  // namespace rigloop

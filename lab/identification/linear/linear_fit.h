@@ -3,37 +3,26 @@
 #include <vector>
 
 #include "lab/identification/linear/structure_search.h"
-#include "lab/identification/validation.h"
 
 namespace rigloop {
 
-/// A black-box model in the record's own units, about an equilibrium near the middle of its data.
+/// A linear model of standardised samples, and how it was found.
 struct LinearFit {
-  struct Tried {
-    int order;
-    std::vector<int> delays;
-    Vector fit_pct;  // On the fitted samples, by the errors that the focus names.
-  };
-
-  StateSpace model;  // Discrete, and without the delays.
-  Matrix K;          // The predictor's gain. Zero when the focus is simulation.
-  std::vector<int> delays;
-  Vector input_offsets, output_offsets;
+  Candidate best;
   Focus focus = Focus::kSimulation;
-  int parameters = 0;
-  std::vector<Tried> tried;
-  SearchTimes times;
+  Vector drift_rates;  // 0 for an output that does not drift.
+
+  /// A long log is searched in part, or thinned by a stride. The rest are of those samples.
+  ScaledRuns searched;
+  int stride = 1;
+  Candidate found;
+  std::vector<Candidate> tried;
+  double subspace_seconds = 0;
 };
 
-/// Subspace identification, then refinement. Unless told otherwise it minimises the simulation
-/// error, or the prediction error if the plant is unstable.
-/// @throws InputError if the record cannot support the options.
-LinearFit FitLinear(const Record& record, const LinearOptions& options);
-
-ModelErrors ErrorsOf(const LinearFit& fit, const Record& record, int horizon);
-
-/// The continuous model whose sampled form is `model`.
-/// @throws InputError if a pole is on the negative real axis, where there is none.
-StateSpace ToContinuous(const StateSpace& model, double sample_time_s);
+/// Unless told otherwise it minimises the simulation error, or the prediction error if the plant
+/// proves unstable.
+/// @throws InputError if the samples cannot support the options.
+LinearFit FitLinear(const ScaledRuns& runs, const LinearOptions& options, const Progress& progress);
 
 }  // namespace rigloop

@@ -3,20 +3,14 @@
 #include <Eigen/Eigenvalues>
 #include <cmath>
 
-#include "lab/identification/lags.h"
-#include "lab/identification/least_squares.h"
+#include "lab/identification/fitting/least_squares.h"
 
 namespace rigloop {
-namespace {
 
-Matrix Stacked(const Samples& u, const Samples& y) {
-  return (Matrix(u.rows() + y.rows(), u.cols()) << u, y).finished();
-}
-
-}  // namespace
-
-Subspace::Subspace(const Samples& u, const Samples& y, int horizon)
-    : inputs_(u.rows()), outputs_(y.rows()), covariance_(LagCovariance(Stacked(u, y), horizon)) {
+Subspace::Subspace(const ScaledRuns& runs, const std::vector<int>& delays, int horizon)
+    : inputs_(runs.inputs()),
+      outputs_(runs.outputs()),
+      covariance_(runs.Covariance(delays, horizon)) {
   const Eigen::Index m = inputs_;
   const Eigen::Index p = outputs_;
   const Eigen::Index c = m + p;
@@ -59,12 +53,13 @@ InnovationModel Subspace::ModelOf(int order) const {
   return {predictor.leftCols(n) + K * C, predictor.middleCols(n, inputs_), C, K};
 }
 
-std::vector<int> EstimateDelays(const Samples& u, const Samples& y, int longest) {
-  const auto m = static_cast<int>(u.rows());
-  const auto p = static_cast<int>(y.rows());
-  const int window = static_cast<int>(std::clamp<Eigen::Index>(u.cols() / (20 * (m + p)), 2, 12));
-  const Matrix covariance = LagCovariance(Stacked(u, y), longest + window);
-  const auto count = static_cast<double>(u.cols());
+std::vector<int> EstimateDelays(const ScaledRuns& runs, int longest) {
+  const int m = runs.inputs();
+  const int p = runs.outputs();
+  const int window =
+      static_cast<int>(std::clamp<Eigen::Index>(runs.shortest() / (20 * (m + p)), 2, 12));
+  const Matrix covariance = runs.Covariance(std::vector<int>(m), longest + window);
+  const auto count = static_cast<double>(runs.samples());
   const auto loss = [&](const std::vector<int>& delays) {
     std::vector<int> used;
     for (int lag = 1; lag <= window; ++lag) {
@@ -82,8 +77,11 @@ std::vector<int> EstimateDelays(const Samples& u, const Samples& y, int longest)
       std::vector<double> losses;
       for (delay = 0; delay <= longest; ++delay) losses.push_back(loss(delays));
       const double bearable = std::ranges::min(losses) + 2 * p * std::log(count);
-      delay = static_cast<int>(std::ranges::min_element(losses) - losses.begin());
+      // An input that repeats fits as well a period later, so the first such stretch is taken.
+      for (delay = 0; losses[delay] > bearable;) ++delay;
+      const int shortest = delay;
       while (delay < longest && losses[delay + 1] <= bearable) ++delay;
+      if (delay == longest) delay = shortest;  // The input is too plain to show any delay.
     }
   }
   return delays;

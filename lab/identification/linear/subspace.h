@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "lab/identification/record.h"
+#include "lab/identification/linear/scaled_runs.h"
 
 namespace rigloop {
 
@@ -23,7 +23,7 @@ inline int LongestHorizon(Eigen::Index samples, Eigen::Index channels) {
 class Subspace {
  public:
   /// `horizon` samples of the past predict as many of the future.
-  Subspace(const Samples& u, const Samples& y, int horizon);
+  Subspace(const ScaledRuns& runs, const std::vector<int>& delays, int horizon);
 
   int most_states() const { return static_cast<int>(states_.rows()); }
   InnovationModel ModelOf(int order) const;
@@ -36,6 +36,6 @@ class Subspace {
 };
 
 /// For each input, the most samples of delay that cost a long autoregression nothing in fit.
-std::vector<int> EstimateDelays(const Samples& u, const Samples& y, int longest);
+std::vector<int> EstimateDelays(const ScaledRuns& runs, int longest);
 
 }  // namespace rigloop

@@ -5,8 +5,10 @@
 #include "compile/model.h"
 #include "compile/values.h"
 #include "core/error.h"
-#include "lab/identification/lags.h"
-#include "lab/identification/least_squares.h"
+#include "lab/identification/fitting/lags.h"
+#include "lab/identification/fitting/parallel.h"
+#include "lab/identification/linear/modes.h"
+#include "lab/identification/replay.h"
 
 namespace rigloop {
 namespace {
@@ -16,6 +18,7 @@ constexpr double kDifferenceStep = 1e-5;
 /// The deviation of the pull towards each starting value, in the unknown's own measure. It settles
 /// what the data leave open, such as a resistance against a torque constant, and little else.
 constexpr double kPriorDeviation = 1;
+constexpr int kMostRanges = 5;
 constexpr int kReweightings = 4;
 constexpr int kIterationsPerWeighting = 40;
 
@@ -35,22 +38,34 @@ struct Unknown {
   double scale;
 };
 
-Matrix ReplayErrors(const Plant& plant, const Alignment& alignment, const Record& record,
-                    const Tether* tether, Eigen::Index count) {
-  ModelReplay replay(plant, alignment, record, tether);
-  Matrix errors(record.y.rows(), count);
-  for (Eigen::Index k = 0; k < count; ++k) errors.col(k) = replay.Next();
-  return errors;
+/// A point of the search, ready to simulate.
+struct Trial {
+  Plant plant;
+  Alignment alignment;
+};
+
+/// The places of the unknowns that the log determines, given that the rest stay put. Each in turn
+/// is the one that those before it can least stand in for.
+std::vector<int> BestDetermined(Matrix information) {
+  std::vector<int> places;
+  for (Eigen::Index best = 0;
+       places.size() < kMostRanges &&
+       information.diagonal().maxCoeff(&best) > std::pow(0.3 * kPriorDeviation, -2);) {
+    places.push_back(static_cast<int>(best));
+    information -= Matrix(information.col(best) * information.row(best) / information(best, best));
+  }
+  return places;
 }
 
 /// The search's point is the unknowns, then the alignment in units of the outputs' deviations.
 class ParameterSearch {
  public:
-  ParameterSearch(const Record& record, v1::Model model, Focus focus)
-      : record_(record),
+  ParameterSearch(const Runs& runs, v1::Model model, Focus focus)
+      : runs_(runs),
+        fitted_(FittedPart(runs)),
         model_(std::move(model)),
-        spread_(RmsOf(Centred(record.y.leftCols(record.fitted)))) {
-    if (focus == Focus::kPrediction) tether_.emplace(PlantOf(model_), record_);
+        spread_(RmsOf(Centred(JoinedOutputs(fitted_)))) {
+    if (focus == Focus::kPrediction) tether_.emplace(PlantOf(model_), runs_);
   }
 
   /// Returns false, and leaves the parameter fixed, if no output responds to it.
@@ -85,24 +100,25 @@ class ParameterSearch {
     return false;
   }
 
-  PhysicalFit Run() {
+  FittedModel Run(const Progress& progress) {
     Vector point = Vector::Zero(std::ssize(unknowns_) + spread_.size() + 1);
-    const Objective objective = [&](const Vector& at, NormalEquations* rows) {
-      return Cost(at, rows);
-    };
+    const Objective objective = [&](const Vector& at, Matrix* gram) { return Cost(at, gram); };
     for (int round = 0; round < kReweightings; ++round) {
+      progress(fmt::format("fitting the parameters, round {} of {}", round + 1, kReweightings));
       Reweight(point);
       point = Minimise(objective, point, kIterationsPerWeighting, 1e-6);
     }
     Reweight(point);
-    NormalEquations equations(point.size());
-    if (!std::isfinite(Cost(point, &equations))) {
+    Matrix gram = Matrix::Zero(point.size() + 1, point.size() + 1);
+    if (!std::isfinite(Cost(point, &gram))) {
       Refuse("--model", "diverges on this record; start from nearer values with --set");
     }
-    const Matrix covariance = SolveGram(equations.Sum().topLeftCorner(point.size(), point.size()),
-                                        Matrix::Identity(point.size(), point.size()));
-    PhysicalFit fit{
-        ModelAt(point), {}, AlignmentAt(point), tether_ ? Focus::kPrediction : Focus::kSimulation};
+    const Matrix information =
+        Matrix(gram.selfadjointView<Eigen::Lower>()).topLeftCorner(point.size(), point.size());
+    const Matrix covariance = SolveGram(information, Matrix::Identity(point.size(), point.size()));
+    FittedModel fit{.file = ModelAt(point),
+                    .focus = tether_ ? Focus::kPrediction : Focus::kSimulation,
+                    .parameter_count = static_cast<int>(point.size()) - 1};
     for (int j = 0; j < std::ssize(unknowns_); ++j) {
       const Unknown& unknown = unknowns_[j];
       const double deviation = std::sqrt(covariance(j, j));
@@ -112,10 +128,53 @@ class ParameterSearch {
         fit.estimates.back().deviation = deviation * unknown.SlopeAt(point[j]);
       }
     }
+    for (int i = 0; const double offset : AlignmentAt(point).output_offsets) {
+      *EffectsNamed(fit.file, model_.outputs(i++).name()).mutable_offset() = FixedRange(offset);
+    }
+    AddRanges(point, information, fit.file);
     return fit;
   }
 
  private:
+  void AddRanges(const Vector& point, const Matrix& information, v1::Model& file) const {
+    const Eigen::Index count = std::ssize(unknowns_);
+    if (count == 0) return;
+    const std::vector<int> places = BestDetermined(information.topLeftCorner(count, count));
+    if (places.empty()) return;
+    const Matrix covariance = SolveGram(information(places, places),
+                                        Matrix::Identity(std::ssize(places), std::ssize(places)));
+    for (int j = 0; j < covariance.rows(); ++j) {
+      const Unknown& unknown = unknowns_[places[j]];
+      const double value = unknown.ValueAt(point[places[j]]);
+      double reach = DeviationsFor(static_cast<int>(places.size())) * std::sqrt(covariance(j, j)) *
+                     unknown.SlopeAt(point[places[j]]);
+      if (unknown.kind != Unknown::Kind::kSigned) reach = std::min(reach, 0.9 * std::abs(value));
+      v1::Model ranged = file;
+      *ranged.mutable_parameters(unknown.index)->mutable_value() =
+          ToProto(Range{value - reach, value + reach});
+      try {
+        PlantOf(ranged);
+        file = std::move(ranged);
+      } catch (const InputError&) {
+        continue;  // It is at a bound of its own, such as an efficiency of 1.
+      }
+    }
+  }
+
+  Matrix ErrorsOf(const Trial& trial) const {
+    std::vector<Matrix> errors;
+    for (const Stretch& stretch : fitted_)
+      errors.push_back(ReplayOf(trial, stretch).Next(stretch.count));
+    return Joined(errors);
+  }
+
+  /// Only the first run's first measurement has its noise fitted.
+  ModelReplay ReplayOf(const Trial& trial, const Stretch& stretch) const {
+    Alignment alignment = trial.alignment;
+    if (stretch.run != fitted_.front().run) alignment.first_error = 0;
+    return {trial.plant, alignment, *stretch.run, tether()};
+  }
+
   const Tether* tether() const { return tether_ ? &*tether_ : nullptr; }
   Alignment AlignmentAt(const Vector& point) const {
     return {point.segment(std::ssize(unknowns_), spread_.size()).cwiseProduct(spread_),
@@ -132,7 +191,7 @@ class ParameterSearch {
   }
 
   Matrix ErrorsOf(const v1::Model& model) const {
-    return ReplayErrors(PlantOf(model), {0 * spread_}, record_, tether(), record_.fitted);
+    return ErrorsOf(Trial{PlantOf(model), {0 * spread_}});
   }
 
   /// Nothing if the model refuses the value.
@@ -146,9 +205,10 @@ class ParameterSearch {
     }
   }
 
-  std::optional<ModelReplay> ReplayAt(const Vector& point) const {
+  /// Nothing if the model refuses the point, or cannot rest there.
+  std::optional<ModelReplay> ReplayAt(const Vector& point, const Stretch& stretch) const {
     try {
-      return ModelReplay(PlantOf(ModelAt(point)), AlignmentAt(point), record_, tether());
+      return ReplayOf({PlantOf(ModelAt(point)), AlignmentAt(point)}, stretch);
     } catch (const InputError&) {
       return std::nullopt;
     }
@@ -157,51 +217,62 @@ class ParameterSearch {
   /// Weights each output so that the cost is a log-likelihood, allowing for errors that persist.
   void Reweight(const Vector& point) {
     const Plant plant = PlantOf(ModelAt(point));
-    if (tether_) tether_.emplace(plant, record_);
-    const Matrix errors =
-        ReplayErrors(plant, AlignmentAt(point), record_, tether(), record_.fitted);
+    if (tether_) tether_.emplace(plant, runs_);
+    const Matrix errors = ErrorsOf(Trial{plant, AlignmentAt(point)});
     weights_ = RmsOf(errors).cwiseMax(1e-7 * spread_).cwiseInverse();
     for (int i = 0; i < errors.rows(); ++i)
       weights_[i] /= std::sqrt(SamplesPerIndependentOne(errors.row(i)));
   }
 
-  double Cost(const Vector& point, NormalEquations* equations) const {
-    std::optional<ModelReplay> replay = ReplayAt(point);
-    if (!replay) return INFINITY;
-    // Each derivative comes from a copy that runs alongside, stepped back where it meets a bound.
-    std::vector<std::pair<ModelReplay, double>> nudged;
-    for (int j = 0; equations != nullptr && j < point.size(); ++j) {
-      for (const double step : {kDifferenceStep, -kDifferenceStep}) {
-        std::optional<ModelReplay> copy = ReplayAt(point + step * Vector::Unit(point.size(), j));
-        if (!copy) continue;
-        nudged.emplace_back(std::move(*copy), step);
-        break;
+  /// Each derivative comes from a copy that runs alongside, stepped back where it meets a bound.
+  double CostOfRun(const Vector& point, const Stretch& stretch, Matrix* gram) const {
+    struct Copy {
+      ModelReplay replay;
+      double step;
+    };
+    constexpr Eigen::Index kSamplesAtOnce = 4096;
+    std::vector<std::unique_ptr<Copy>> copies;
+    for (Eigen::Index j = gram == nullptr ? point.size() : 0; j <= point.size(); ++j) {
+      double step = kDifferenceStep;
+      const Vector along = Vector::Unit(point.size() + 1, j).head(point.size());
+      std::optional<ModelReplay> replay = ReplayAt(point + step * along, stretch);
+      if (!replay) {
+        step = -step;
+        if (std::optional<ModelReplay> back = ReplayAt(point + step * along, stretch))
+          replay.emplace(*back);
       }
-      if (std::ssize(nudged) == j) return INFINITY;
+      if (!replay) return INFINITY;
+      copies.push_back(std::make_unique<Copy>(*replay, step));
     }
     double cost = 0;
-    Matrix rows(point.size() + 1, weights_.size());
-    const auto add = [&](const auto& row) {
-      cost += row[point.size()] * row[point.size()];
-      if (equations != nullptr) std::copy(row.begin(), row.end(), equations->NextRow().begin());
-    };
-    for (Eigen::Index k = 0; k < record_.fitted; ++k) {
-      const Vector& errors = replay->Next();
-      rows.row(point.size()) = errors.cwiseProduct(weights_);
-      for (int j = 0; j < std::ssize(nudged); ++j) {
-        rows.row(j) = (nudged[j].first.Next() - errors).cwiseProduct(weights_) / nudged[j].second;
-      }
-      for (const auto& row : rows.colwise()) add(row);
-    }
-    for (int j = 0; j < point.size(); ++j) {
-      Vector prior = Vector::Unit(point.size() + 1, j) / kPriorDeviation;
-      prior[point.size()] = point[j] / kPriorDeviation;
-      add(prior);
+    for (Eigen::Index first = 0; first < stretch.count; first += kSamplesAtOnce) {
+      const Eigen::Index count = std::min(kSamplesAtOnce, stretch.count - first);
+      const std::vector<Matrix> errors =
+          MapInParallel(copies, [&](const std::unique_ptr<Copy>& copy) -> Matrix {
+            return weights_.asDiagonal() * copy->replay.Next(count);
+          });
+      cost += errors.back().squaredNorm();
+      if (gram == nullptr) continue;
+      Matrix rows(copies.size(), errors.back().size());
+      for (int j = 0; j < point.size(); ++j)
+        rows.row(j) = (errors[j] - errors.back()).reshaped() / copies[j]->step;
+      rows.row(point.size()) = errors.back().reshaped();
+      AddSquare(rows, *gram);
     }
     return cost;
   }
 
-  const Record& record_;
+  double Cost(const Vector& point, Matrix* gram) const {
+    Matrix priors(point.size() + 1, point.size());
+    priors << Matrix::Identity(point.size(), point.size()), point.transpose();
+    if (gram != nullptr) AddSquare(priors / kPriorDeviation, *gram);
+    double cost = (point / kPriorDeviation).squaredNorm();
+    for (const Stretch& stretch : fitted_) cost += CostOfRun(point, stretch, gram);
+    return cost;
+  }
+
+  const Runs& runs_;
+  Stretches fitted_;
   v1::Model model_;
   Vector spread_;
   Vector weights_;
@@ -210,18 +281,19 @@ class ParameterSearch {
 };
 
 StateSpace SampledFormOf(const Plant& plant) {
-  return Discretise(plant.model->Linearise(), plant.ports.sample_time_s);
+  return Discretise(plant.nominal->Linearise(), plant.ports.sample_time_s);
 }
 
 }  // namespace
 
-PhysicalFit FitPhysical(const Record& record, v1::Model model, const std::vector<std::string>& free,
-                        std::optional<Focus> focus) {
-  if (model.inputs_size() != record.u.rows() || model.outputs_size() != record.y.rows()) {
+FittedModel FitPhysical(const Runs& runs, v1::Model model, const std::vector<std::string>& free,
+                        std::optional<Focus> focus, const Progress& progress) {
+  const Ports& ports = runs.front().ports;
+  if (model.inputs_size() != ports.input_count() || model.outputs_size() != ports.output_count()) {
     Refuse("--model", "has {} inputs and {} outputs; give a column for each, in the model's order",
            model.inputs_size(), model.outputs_size());
   }
-  model.set_sample_time(record.ports.sample_time_s);
+  model.set_sample_time(ports.sample_time_s);
   std::vector<std::string> names;
   for (v1::ModelParameter& parameter : *model.mutable_parameters()) {
     *parameter.mutable_value() = FixedRange(FromProto(parameter.value()).middle());
@@ -236,37 +308,16 @@ PhysicalFit FitPhysical(const Record& record, v1::Model model, const std::vector
     Refuse("--model", "has {} parameters to fit; there must be 1 to {}", count,
            kMostFreeParameters);
   }
-  if (!focus && Diverges(SampledFormOf(PlantOf(model)).A, record.fitted))
+  if (!focus && Diverges(SampledFormOf(PlantOf(model)).A, SampleCount(FittedPart(runs))))
     focus = Focus::kPrediction;
-  ParameterSearch search(record, model, focus.value_or(Focus::kSimulation));
+  ParameterSearch search(runs, model, focus.value_or(Focus::kSimulation));
   for (int i = 0; i < std::ssize(names); ++i) {
     if (!free.empty() && !std::ranges::contains(free, names[i])) continue;
     if (!search.Free(i) && !free.empty()) Refuse("--free", "no output responds to {}", names[i]);
   }
-  return search.Run();
-}
-
-ModelErrors ErrorsOf(const PhysicalFit& fit, const Record& record, int horizon) {
-  const Plant plant = PlantOf(fit.model);
-  const StateSpace linear = SampledFormOf(plant);
-  ModelErrors errors{.parameters = static_cast<int>(std::ssize(fit.estimates) + record.y.rows())};
-  // A pendulum is linearised upright, but simulates well enough while it hangs.
-  const bool stable = !Diverges(linear.A, record.validated());
-  if (stable || fit.focus == Focus::kSimulation) {
-    const Matrix whole = ReplayErrors(plant, fit.alignment, record, nullptr, record.samples());
-    Matrix held_out = whole.rightCols(record.validated());
-    if (stable) RemoveFreeResponse(linear.A, linear.C, held_out);
-    if (held_out.allFinite()) errors.simulation = held_out;
-    if (fit.focus == Focus::kSimulation) {
-      PredictFromSimulation(whole.leftCols(record.fitted), horizon, record, errors);
-    }
-  }
-  if (errors.carry.empty()) {
-    const Tether tether(plant, record);
-    errors.innovations = ReplayErrors(plant, fit.alignment, record, &tether, record.samples());
-    errors.carry = CarryOf(linear, tether.predictor_gain, horizon);
-  }
-  return errors;
+  FittedModel fit = search.Run(progress);
+  fit.sampled = SampledFormOf(PlantOf(fit.file));
+  return fit;
 }
 
 }  // namespace rigloop

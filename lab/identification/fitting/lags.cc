@@ -1,4 +1,4 @@
-#include "lab/identification/lags.h"
+#include "lab/identification/fitting/lags.h"
 
 #include <Eigen/Eigenvalues>
 

@@ -1,5 +1,6 @@
-#include "lab/identification/least_squares.h"
+#include "lab/identification/fitting/least_squares.h"
 
+#include <cblas.h>
 #include <ceres/cost_function.h>
 #include <ceres/problem.h>
 #include <ceres/solver.h>
@@ -7,11 +8,10 @@
 
 #include <Eigen/Cholesky>
 #include <cmath>
+#include <mutex>
 
 namespace rigloop {
 namespace {
-
-constexpr Eigen::Index kRowsAtOnce = 128;
 
 /// The Cholesky factor of `gram` scaled to a unit diagonal, with the least ridge that allows one.
 struct ScaledCholesky {
@@ -44,9 +44,9 @@ class CompressedCost final : public ceres::CostFunction {
       compressed[size_] = std::sqrt(objective_(parameters, nullptr));
       return compressed.allFinite();
     }
-    NormalEquations equations(size_);
-    if (!std::isfinite(objective_(parameters, &equations))) return false;
-    const ScaledCholesky cholesky(equations.Sum());
+    Matrix gram = Matrix::Zero(size_ + 1, size_ + 1);
+    if (!std::isfinite(objective_(parameters, &gram))) return false;
+    const ScaledCholesky cholesky(gram.selfadjointView<Eigen::Lower>());
     const Matrix root = cholesky.scale.asDiagonal() * Matrix(cholesky.factor.matrixL());
     compressed = root.row(size_);
     Eigen::Map<Matrix>(jacobians[0], size_, size_ + 1) = root.topRows(size_);  // Row-major there.
@@ -60,28 +60,19 @@ class CompressedCost final : public ceres::CostFunction {
 
 }  // namespace
 
-NormalEquations::NormalEquations(Eigen::Index parameters)
-    : sum_(Matrix::Zero(parameters + 1, parameters + 1)),
-      rows_(Matrix::Zero(parameters + 1, kRowsAtOnce)) {}
-
-std::span<double> NormalEquations::NextRow() {
-  if (filled_ == kRowsAtOnce) Flush();
-  return {rows_.col(filled_++).data(), static_cast<size_t>(rows_.rows())};
-}
-
-void NormalEquations::Flush() {
-  sum_.selfadjointView<Eigen::Lower>().rankUpdate(rows_);
-  rows_.setZero();
-  filled_ = 0;
-}
-
-Matrix NormalEquations::Sum() {
-  Flush();
-  return sum_.selfadjointView<Eigen::Lower>();
+void AddSquare(const Eigen::Ref<const Matrix>& columns, Matrix& sum) {
+  // Its own threads would make results depend on the cores, and are slower on matrices this small.
+  static std::once_flag once;
+  std::call_once(once, openblas_set_num_threads, 1);
+  const auto size = static_cast<int>(columns.rows());
+  if (sum.size() == 0) sum.setZero(size, size);
+  cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, size, static_cast<int>(columns.cols()), 1,
+              columns.data(), static_cast<int>(columns.outerStride()), 1, sum.data(), size);
 }
 
 Vector Minimise(const Objective& objective, Vector parameters, int iterations, double tolerance) {
-  FLAGS_minloglevel = google::GLOG_FATAL;  // A refused step is routine here.
+  // A refused step is routine here.
+  [[maybe_unused]] static const int quiet = FLAGS_minloglevel = google::GLOG_FATAL;
   ceres::Problem problem;
   problem.AddResidualBlock(new CompressedCost(objective, static_cast<int>(parameters.size())),
                            nullptr, parameters.data());

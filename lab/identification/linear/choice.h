@@ -1,0 +1,15 @@
+#pragma once
+
+#include "lab/identification/linear/structure_search.h"
+
+namespace rigloop {
+
+/// The finished simulation model to keep, of those that `search` tried on `runs`, with the drift
+/// that it should be fitted with.
+///
+/// A model whose errors are white, once drift is allowed for, is right. Otherwise none is, and
+/// cross-validation may flatter one. The ForwardTest then decides between the best with drift, the
+/// best without it, and ARX.
+Candidate ChooseSimulation(const StructureSearch& search, const ScaledRuns& runs, bool order_given);
+
+}  // namespace rigloop

@@ -1,0 +1,53 @@
+#include "lab/identification/linear/modes.h"
+
+#include <Eigen/Eigenvalues>
+#include <Eigen/LU>
+#include <cmath>
+
+#include "core/error.h"
+
+namespace rigloop {
+
+Modes::Modes(const Matrix& A) {
+  const Eigen::EigenSolver<Matrix> solver(A.allFinite() ? A : Matrix::Zero(A.rows(), A.rows()));
+  poles = solver.eigenvalues();
+  vectors = solver.eigenvectors();
+}
+
+Matrix Modes::Rebuilt() const {
+  const Eigen::MatrixXcd moved = vectors * poles.asDiagonal();
+  return Matrix(moved.real() + moved.imag()) * RealBasis().inverse();
+}
+
+void Modes::Unthin(int stride) {
+  if (stride == 1) return;
+  for (std::complex<double>& pole : poles) {
+    pole = std::polar(std::pow(std::abs(pole), 1.0 / stride),
+                      pole.imag() == 0 ? 0 : std::arg(pole) / stride);
+  }
+}
+
+bool Diverges(const Matrix& A, Eigen::Index samples) {
+  // The natural logarithm of the growth past which a simulation only shows its initial state.
+  constexpr double kDivergentGrowth = 10;
+  return std::log(Modes(A).poles.cwiseAbs().maxCoeff()) * static_cast<double>(samples) >
+         kDivergentGrowth;
+}
+
+StateSpace ToContinuous(const StateSpace& model, double sample_time_s) {
+  Modes modes(model.A);
+  for (std::complex<double>& pole : modes.poles) {
+    if (pole.imag() == 0 && pole.real() <= 0) {
+      Refuse("",
+             "the model has a pole at z = {:.3g}, which no continuous model gives; lower --order",
+             pole.real());
+    }
+    pole = std::log(pole) / sample_time_s;
+  }
+  StateSpace result{Domain::kContinuous, modes.Rebuilt(),
+                    Matrix::Identity(model.states(), model.states()), model.C, model.D};
+  result.B = Matrix(Discretise(result, sample_time_s).B.inverse()) * model.B;
+  return result;
+}
+
+}  // namespace rigloop

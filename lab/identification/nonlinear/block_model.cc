@@ -1,0 +1,262 @@
+#include "lab/identification/nonlinear/block_model.h"
+
+#include <Eigen/LU>
+#include <cmath>
+
+#include "lab/identification/linear/resting_model.h"
+
+namespace rigloop {
+namespace {
+
+/// Of a channel's deviation, the friction or gap that a search starts from.
+constexpr double kFirstSize = 0.1;
+/// The same, how near it must come to its zero for friction and dead bands there to show.
+constexpr double kNearZero = 0.1;
+/// Of its range, what a search starts by cutting from each end.
+constexpr double kFirstCut = 0.04;
+constexpr int kStepSamples = 200;
+
+/// Of one output after a step of each input: a row for each input.
+Matrix StepResponses(const StateSpace& core, int output) {
+  Matrix responses(core.B.cols(), kStepSamples);
+  Matrix states = core.B;
+  for (int k = 0; k < kStepSamples; ++k, states = core.A * states + core.B) {
+    responses.col(k) = core.C.row(output) * states;
+  }
+  return responses;
+}
+
+/// Whether a channel comes near its own zero, where friction and dead bands act.
+bool ReachesZero(const std::vector<Matrix>& runs, const Standardisation& scale, int channel) {
+  const auto [low, high] = ExtentOf(runs, channel);
+  const double zero = -scale.mean[channel] / scale.deviation[channel];
+  return zero > low - kNearZero && zero < high + kNearZero;
+}
+
+}  // namespace
+
+BlockModel::BlockModel(const Ports& ports, const ScaledRuns& runs, const Candidate& core)
+    : delays(core.delays),
+      ports_(&ports),
+      runs_(&runs),
+      order_(core.filter.order()),
+      initial_states_(order_ * runs.u.size()) {
+  const RestingModel rest(core.filter.Matrices(), Focus::kSimulation, runs);
+  const std::optional<int> integrator = core.filter.integrator();
+  Matrix T = Matrix::Zero(order_, order_);
+  for (int first = 0; first < order_; first += 2)
+    AddSection(rest.model, first, integrator == first, T);
+  for (int run = 0; run < std::ssize(runs.u); ++run) {
+    initial_states_.segment(run * order_, order_) =
+        T * (core.filter.InitialState(run) - rest.state);
+  }
+  // An integrator can rest anywhere, but at only one input. Any other core can rest at any input.
+  Eigen::Index holding = -1;
+  Eigen::Index integrating = -1;
+  if (integrator) {
+    rest.model.C.col(*integrator).cwiseAbs().maxCoeff(&integrating);
+    StepResponses(rest.model, static_cast<int>(integrating)).rowwise().norm().maxCoeff(&holding);
+  }
+  for (int i = 0; i < runs.inputs(); ++i) {
+    Add("rest_" + ports.inputs[i].name, rest.inputs[i],
+        i == holding ? Coefficient::kOffset : Coefficient::kFixed);
+  }
+  for (int j = 0; j < runs.outputs(); ++j) {
+    Add("rest_" + ports.outputs[j].name, rest.outputs[j],
+        j == integrating ? Coefficient::kFixed : Coefficient::kOffset);
+    Eigen::Index strongest = 0;
+    StepResponses(rest.model, j).rowwise().norm().maxCoeff(&strongest);
+    strongest_inputs_.push_back(static_cast<int>(strongest));
+  }
+}
+
+void BlockModel::Add(std::string name, double value, Coefficient::Role role) {
+  coefficients_.push_back({std::move(name), value, role});
+}
+
+void BlockModel::AddEntry(Coefficient::Entry entry, double value, Coefficient::Role role) {
+  coefficients_.push_back({.value = value, .role = role, .entry = entry});
+}
+
+void BlockModel::AddSection(const StateSpace& core, int first, bool integrates, Matrix& T) {
+  const int size = std::min(2, order_ - first);
+  const Matrix A = core.A.block(first, first, size, size);
+  const Matrix C = core.C.middleCols(first, size);
+  const Matrix change = A - Matrix::Identity(size, size);
+  // The output from which both states are best told apart.
+  Matrix best;
+  int shown_by = 0;
+  for (int j = 0; j < C.rows(); ++j) {
+    Matrix seen(size, size);
+    seen.row(0) = C.row(j);
+    if (size == 2) seen.row(1) = C.row(j) * change / Modes(change).poles.cwiseAbs().maxCoeff();
+    if (j == 0 || std::abs(seen.determinant()) > std::abs(best.determinant()))
+      std::tie(best, shown_by) = std::pair(seen, j);
+  }
+  T.block(first, first, size, size) = best;
+  const Matrix from_best = best.inverse();
+  const Matrix own_A = best * A * from_best;
+  const Matrix own_B = best * core.B.middleRows(first, size);
+  const Matrix own_C = C * from_best;
+  for (int k = 0; k < size; ++k) {
+    for (int l = 0; l < size; ++l) {
+      if (l == 0 && (integrates || k < size - 1)) {
+        if (k == 0) AddEntry({'a', first, first}, 1, Coefficient::kFixed);
+        continue;
+      }
+      AddEntry({'a', first + k, first + l}, own_A(k, l),
+               k < size - 1 ? Coefficient::kFixed : Coefficient::kDynamics);
+    }
+    for (int i = 0; i < own_B.cols(); ++i) AddEntry({'b', first + k, i}, own_B(k, i));
+    for (int j = 0; j < C.rows(); ++j) {
+      if (j != shown_by) AddEntry({'c', j, first + k}, own_C(j, k));
+    }
+  }
+  AddEntry({'c', shown_by, first}, 1, Coefficient::kFixed);
+}
+
+std::vector<Block> BlockModel::PossibleBlocks() const {
+  std::vector<Block> possible;
+  for (int kind = 0; kind <= Block::kOutputSaturation; ++kind) {
+    Block block{static_cast<Block::Kind>(kind), 0};
+    for (; block.channel < (block.on_input() ? runs_->inputs() : runs_->outputs());
+         ++block.channel) {
+      if (block.kind == Block::kDeadBand && !ReachesZero(runs_->u, runs_->u_scale, block.channel))
+        continue;
+      if (block.kind == Block::kSpeedFriction &&
+          !ReachesZero(runs_->y, runs_->y_scale, block.channel))
+        continue;
+      if (!Has(block)) possible.push_back(block);
+    }
+  }
+  return possible;
+}
+
+// Friction is size * tanh(rate / (size * creep)). Its slope at rest, 1 / creep, would make the
+// sampled model chatter unless `creep` is more than the input changes that rate by in a sample.
+void BlockModel::AddFriction(Block block) {
+  const Vector step =
+      StepResponses(CoreAt(Parameters()), block.channel).row(InputOf(block.channel));
+  Vector rates = step;
+  rates.tail(kStepSamples - 1) -= step.head(kStepSamples - 1);
+  const double at_once = block.kind == Block::kFriction ? 2 * rates.head(3).cwiseAbs().maxCoeff()
+                                                        : rates.head(2).cwiseAbs().sum();
+  const double peak = step.cwiseAbs().maxCoeff();
+  const double direction =
+      *std::ranges::find_if(step, [&](double y) { return std::abs(y) >= peak / 2; });
+  const std::string name = block.Name(*ports_);
+  Add(name, kFirstSize, Coefficient::kSize);
+  Add(name + "_slope",
+      std::copysign(1 / std::max(at_once, 0.05 * rates.cwiseAbs().maxCoeff()), direction),
+      Coefficient::kFixed);
+  Add(name + "_softness", 0, Coefficient::kOffset);
+}
+
+BlockModel BlockModel::With(Block block) const {
+  BlockModel model = *this;
+  model.blocks_.push_back(block);
+  const std::string name = block.Name(*ports_);
+  const auto [low, high] = ExtentOf(block.on_input() ? runs_->u : runs_->y, block.channel);
+  switch (block.kind) {
+    case Block::kInputSaturation:
+    case Block::kOutputSaturation:
+      model.Add(name + "_low", std::lerp(low, high, kFirstCut), Coefficient::kOffset);
+      model.Add(name + "_high", std::lerp(high, low, kFirstCut), Coefficient::kOffset);
+      break;
+    case Block::kDeadBand:
+    case Block::kInputBacklash:
+    case Block::kOutputBacklash:
+      model.Add(name, kFirstSize, Coefficient::kSize);
+      break;
+    case Block::kInputCurve:
+    case Block::kOutputCurve:
+      for (const char* term : {"_square", "_cube"}) model.Add(name + term, 0);
+      break;
+    case Block::kFriction:
+    case Block::kSpeedFriction:
+      model.AddFriction(block);
+      break;
+    case Block::kSpring:
+    case Block::kDamper:
+      for (int k = 0; k < order_; ++k) {
+        model.Add(fmt::format("{}_square{}", name, k + 1), 0);
+        if (block.kind == Block::kSpring) model.Add(fmt::format("{}_cube{}", name, k + 1), 0);
+      }
+  }
+  for (Coefficient& own : std::span(model.coefficients_).subspan(coefficients_.size()))
+    own.block = block;
+  return model;
+}
+
+BlockModel BlockModel::Without(Block block) const {
+  BlockModel model = *this;
+  std::erase(model.blocks_, block);
+  std::erase_if(model.coefficients_, [&](const Coefficient& each) { return each.block == block; });
+  return model;
+}
+
+BlockModel BlockModel::WithBlocksOf(const BlockModel& other) const {
+  BlockModel model = *this;
+  for (const Block& block : other.blocks_) {
+    const size_t first = model.coefficients_.size();
+    model = model.With(block);
+    if (block.kind == Block::kSpring || block.kind == Block::kDamper) continue;
+    for (Coefficient& own : std::span(model.coefficients_).subspan(first)) {
+      if (own.role != Coefficient::kFixed) own.value = other.ValueOf(own.name);
+    }
+  }
+  return model;
+}
+
+void BlockModel::MoveTo(const ScaledRuns& runs) {
+  runs_ = &runs;
+  initial_states_.setZero(order_ * std::ssize(runs.u));
+}
+
+int BlockModel::PlaceOf(const std::string& name) const {
+  return static_cast<int>(std::ranges::find(coefficients_, name, &Coefficient::name) -
+                          coefficients_.begin());
+}
+
+std::vector<int> BlockModel::FreePlaces() const {
+  std::vector<int> places;
+  for (int place = 0; place < std::ssize(coefficients_); ++place) {
+    if (coefficients_[place].role != Coefficient::kFixed) places.push_back(place);
+  }
+  return places;
+}
+
+Vector BlockModel::Parameters() const {
+  const std::vector<int> places = FreePlaces();
+  Vector parameters(std::ssize(places) + initial_states_.size());
+  for (int i = 0; const int place : places) parameters[i++] = coefficients_[place].value;
+  parameters.tail(initial_states_.size()) = initial_states_;
+  return parameters;
+}
+
+void BlockModel::SetParameters(const Vector& parameters) {
+  for (int i = 0; const int place : FreePlaces()) {
+    Coefficient& coefficient = coefficients_[place];
+    coefficient.value =
+        coefficient.role == Coefficient::kSize ? std::abs(parameters[i]) : parameters[i];
+    ++i;
+  }
+  initial_states_ = parameters.tail(initial_states_.size());
+}
+
+StateSpace BlockModel::CoreAt(const Vector& free_values) const {
+  const int m = runs_->inputs();
+  const int p = runs_->outputs();
+  StateSpace core{Domain::kDiscrete, Matrix::Zero(order_, order_), Matrix::Zero(order_, m),
+                  Matrix::Zero(p, order_), Matrix::Zero(p, m)};
+  for (int free = 0; const Coefficient& coefficient : coefficients_) {
+    const double value =
+        coefficient.role == Coefficient::kFixed ? coefficient.value : free_values[free++];
+    if (!coefficient.entry) continue;
+    const auto [matrix, row, column] = *coefficient.entry;
+    (matrix == 'a' ? core.A : matrix == 'b' ? core.B : core.C)(row, column) = value;
+  }
+  return core;
+}
+
+}  // namespace rigloop
