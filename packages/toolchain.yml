@@ -12,14 +12,17 @@ dependencies:
   - cli11
   - dsdp
   - eigen
+  - expat
   - fmt
   - gtest
   - gmock
   - libboost-devel<1.86 # Later releases replace the interface of Boost.Process.
   - libgrpc
+  - libmagic
   - libmatio
   - libprotobuf
   - libtorch
+  - libzip
   - muparser
   - nlohmann_json
   - nlopt

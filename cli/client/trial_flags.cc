@@ -166,7 +166,7 @@ v1::Reference TrialFlags::ReferenceFor(const v1::Experiment& experiment, int ind
   if (reference_file_) {
     reference.set_file(*reference_file_);
     try {
-      ReadReferenceFile(reference);
+      ReadReferenceFile(reference, ports);
     } catch (const InputError& error) {
       Refuse("", "{}", error.reason());
     }

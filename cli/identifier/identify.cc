@@ -6,6 +6,7 @@
 
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
+#include "cli/identifier/log_options.h"
 #include "compile/model.h"
 #include "core/file.h"
 #include "lab/identification/logs/read_record.h"
@@ -58,34 +59,9 @@ Json ToJson(const Identification& result) {
 }
 
 struct IdentifyCommand {
-  void DeclareRecord(CLI::App& app) {
-    app.add_option("FILE", request.paths,
-                   "The log: a text table or a MAT file, or several of one run")
-        ->required();
-    const auto add_columns = [&](const char* flag, std::vector<std::string>& columns) {
-      app.add_option(flag, columns, "A column, by name or by number from 1; may be repeated")
-          ->type_name("[NAME=]COL[:UNIT]")
-          ->required()
-          ->allow_extra_args(false);
-    };
-    add_columns("--input", request.inputs);
-    add_columns("--output", request.outputs);
-    app.add_option("--time", request.time, "The time column, or 'none' (found by its name)")
-        ->type_name("COL[:UNIT]");
-    AddQuantity(app, "--sample-time", request.sample_time_s, Quantity::kTime,
-                "For a log with no time in seconds");
-    AddQuantity(app, "--start", request.start_s, Quantity::kTime,
-                "Leave out this much of the log's beginning");
-    AddQuantity(app, "--end", request.end_s, Quantity::kTime,
-                "Stop this long after the log's beginning");
-    app.add_option("--bridge", request.longest_bridged_gap, "Fill gaps of up to this many samples")
-        ->check(CLI::Range(0, 1000));
-    app.add_option("--holdout", request.holdout,
-                   "The last part of the record, kept for validation (0.5)");
-  }
-
   void Declare(CLI::App& app) {
-    DeclareRecord(app);
+    AddLogOptions(app, request);
+    app.add_option("--holdout", holdout, "The last part of the record, kept for validation (0.5)");
     out.Declare(app, "--out", "The model file; the report goes beside it, as .html")->required();
     CLI::Option* model = app.add_option("--model", physical, "Fit this model's parameters instead")
                              ->type_name("MODEL");
@@ -144,7 +120,15 @@ struct IdentifyCommand {
     if (report.path == out.path) Refuse("--out", "names the model; end it with .toml");
     report.RequireWritable();
     std::vector<std::string> notes;
-    const Record record = ReadRecord(request, notes);
+    if (!(holdout >= 0 && holdout < 1)) {
+      Refuse("--holdout", "is the fraction held out, from 0 to below 1");
+    }
+    Record record = std::move(ReadRuns(request, notes).front());
+    record.fitted = std::lround(static_cast<double>(record.samples()) * (1 - holdout));
+    if (std::min(record.fitted, record.validated()) < kFewestSamplesInRun) {
+      Refuse("", "there are {} samples to fit and {} to validate on; each needs at least {}",
+             record.fitted, record.validated(), kFewestSamplesInRun);
+    }
     CompleteOptions(record);
 
     Identification result = Identify(record, options);
@@ -173,6 +157,7 @@ struct IdentifyCommand {
   }
 
   RecordRequest request;
+  double holdout = 0.5;
   IdentifyOptions options;
   std::optional<std::string> physical, focus;
   std::vector<int> delays;

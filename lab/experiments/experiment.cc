@@ -12,7 +12,7 @@
 #include "lab/design/tracker_defaults.h"
 #include "lab/experiments/drifting_plant.h"
 #include "lab/experiments/trial.h"
-#include "lab/logs/data_table.h"
+#include "lab/logs/reference_table.h"
 #include "proto/wire.h"
 #include "settings/toml_writer.h"
 
@@ -33,16 +33,16 @@ void Complete(v1::Experiment& settings, const Plant& plant) {
   settings.set_version(kFileVersion);
   for (int i = 0; i < settings.task().reference_size(); ++i) {
     Within(IndexedKey("task.reference", i),
-           [&] { ReadReferenceFile(*settings.mutable_task()->mutable_reference(i)); });
+           [&] { ReadReferenceFile(*settings.mutable_task()->mutable_reference(i), plant.ports); });
   }
   for (v1::Trial& trial : *settings.mutable_trials()) {
     for (int i = 0; i < trial.references_size(); ++i) {
       Within(IndexedKey("trials." + trial.name() + ".references", i),
-             [&] { ReadReferenceFile(*trial.mutable_references(i)); });
+             [&] { ReadReferenceFile(*trial.mutable_references(i), plant.ports); });
     }
     if (!trial.has_reference()) continue;
     Within("trials." + trial.name() + ".reference",
-           [&] { ReadReferenceFile(*trial.mutable_reference()); });
+           [&] { ReadReferenceFile(*trial.mutable_reference(), plant.ports); });
   }
   if (settings.has_learner()) {
     Within("learner", [&] { FillLearnerDefaults(*settings.mutable_learner()); });
@@ -178,28 +178,16 @@ Experiment PrepareExperiment(v1::Experiment given, SourceMap sources) {
   return experiment;
 }
 
-void ReadReferenceFile(v1::Reference& reference) {
+void ReadReferenceFile(v1::Reference& reference, const Ports& ports) {
   if (!reference.has_file()) return;
-  Within("file", [&] {
-    const DataTable table = ReadDataTable(reference.file());
-    const Column& times = table.columns[table.Find("time").value_or(table.Find("t").value_or(0))];
-    const Column* values =
-        &table.columns[&times == table.columns.data() ? table.columns.size() - 1 : 0];
-    const auto own =
-        reference.has_output() ? table.Find("reference_" + reference.output()) : std::nullopt;
-    if (const auto named = own ? own : table.Find("reference")) {
-      values = &table.columns[*named];
-    } else if (table.columns.size() != 2) {
-      Refuse("", "{} has {} columns; give two, time and value, or name them `time` and `reference`",
-             table.source, table.columns.size());
-    }
-    const auto back = std::ranges::is_sorted_until(times.values);
-    if (back != times.values.end()) {
-      Refuse("", "{}: time goes backwards", table.PlaceOf(back - times.values.begin()));
-    }
-    reference.mutable_times()->Assign(times.values.begin(), times.values.end());
-    reference.mutable_values()->Assign(values->values.begin(), values->values.end());
-  });
+  // A reference that names none of several outputs has no one unit to be in.
+  std::optional<int> index = IndexOf(ports.outputs, reference.output());
+  if (ports.reference_count() == 1) index = ports.tracked[0];
+  const Channel output = index ? ports.outputs[*index] : Channel{};
+  const ReferenceTable table =
+      Within("file", [&] { return ReadReferenceTable(reference.file(), output); });
+  reference.mutable_times()->Assign(table.times_s.begin(), table.times_s.end());
+  reference.mutable_values()->Assign(table.values.begin(), table.values.end());
   reference.clear_file();
   if (!reference.has_from()) *reference.mutable_from() = FixedRange(reference.values(0));
 }

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/ports.h"
 #include "rigloop/v1/experiment.pb.h"
 #include "rigloop/v1/plants.pb.h"
 #include "settings/settings.h"
@@ -32,7 +33,7 @@ void CompleteLoaded(v1::Experiment& settings);
 /// The same for settings that did not come from TOML.
 Experiment PrepareExperiment(v1::Experiment given, SourceMap sources = {});
 
-/// Reads the table that a reference's `file` names into its lists.
-void ReadReferenceFile(v1::Reference& reference);
+/// Reads the table that a reference's `file` names into its lists, in its output's unit.
+void ReadReferenceFile(v1::Reference& reference, const Ports& ports);
 
 }  // namespace rigloop

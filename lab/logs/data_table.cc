@@ -1,69 +1,58 @@
 #include "lab/logs/data_table.h"
 
 #include <boost/algorithm/string.hpp>
-#include <map>
-#include <numbers>
+#include <cmath>
 
 #include "core/error.h"
-#include "core/file.h"
 
 namespace rigloop {
 
-void Column::ConvertToSi() {
-  constexpr double kDegrees = 180 / std::numbers::pi;
-  static const std::map<std::string, std::pair<const char*, double>> conversions{
-      {"deg", {"rad", kDegrees}},
-      {"degree", {"rad", kDegrees}},
-      {"degrees", {"rad", kDegrees}},
-      {"°", {"rad", kDegrees}},
-      {"deg/s", {"rad/s", kDegrees}},
-      {"°/s", {"rad/s", kDegrees}},
-      {"ms", {"s", 1e3}},
-      {"msec", {"s", 1e3}},
-      {"milliseconds", {"s", 1e3}},
-      {"us", {"s", 1e6}},
-      {"µs", {"s", 1e6}},
-      {"ns", {"s", 1e9}},
-      {"sec", {"s", 1}},
-      {"seconds", {"s", 1}},
-      {"radians", {"rad", 1}},
-      {"min", {"s", 1.0 / 60}},
-      {"mv", {"V", 1e3}}};
-  const auto found = conversions.find(boost::to_lower_copy(unit));
-  if (found == conversions.end()) return;
-  unit = found->second.first;
-  for (double& value : values) value /= found->second.second;
-}
-
-void Column::RequireWhole() const {
-  if (!fault.empty()) Refuse("", "{}", fault);
-}
-
 std::optional<size_t> DataTable::Find(std::string_view name) const {
-  std::optional<size_t> found;
   for (const bool exactly : {true, false}) {
-    for (size_t i = 0; i < columns.size(); ++i) {
-      if (exactly ? columns[i].name != name : !boost::iequals(columns[i].name, name)) continue;
-      if (found) Refuse("", "{} has two columns named '{}'", source, name);
-      found = i;
+    for (const auto label : {&Column::heading, &Column::name}) {
+      std::optional<size_t> found;
+      for (size_t i = 0; i < columns.size(); ++i) {
+        const std::string& text = columns[i].*label;
+        if (exactly ? text != name : !boost::iequals(text, name)) continue;
+        if (found) Refuse("", "{} has two columns named '{}'", source, name);
+        found = i;
+      }
+      if (found) return found;
     }
-    if (found) break;
   }
-  return found;
+  return std::nullopt;
 }
 
 std::string DataTable::PlaceOf(size_t row) const {
-  return lines.empty() ? fmt::format("{}: sample {}", source, row + 1)
-                       : fmt::format("{}:{}", source, lines[row]);
+  const auto after = later_sources.upper_bound(row);
+  const bool later = after != later_sources.begin();
+  const std::string& file = later ? std::prev(after)->second : source;
+  if (row < lines.size()) return fmt::format("{}:{}", file, lines[row]);
+  return fmt::format("{}: sample {}", file, row + 1 - (later ? std::prev(after)->first : 0));
 }
 
-DataTable ReadDataTable(const std::filesystem::path& path) {
-  DataTable table = ParseTextTable(path.string(), ReadFile(path));
-  for (Column& column : table.columns) {
-    column.RequireWhole();
-    column.ConvertToSi();
+void DataTable::RequireNumber(size_t column, size_t row) const {
+  const Column& at = columns[column];
+  if (std::isfinite(at.values[row])) return;
+  if (lines.empty()) Refuse("", "{}: {} is not a finite number", PlaceOf(row), at.name);
+  if (const auto text = at.texts.find(row); text != at.texts.end()) {
+    Refuse("", "{}: column {} holds '{}', which is not a finite number", PlaceOf(row), column + 1,
+           text->second);
   }
-  return table;
+  Refuse("", "{}: column {} has no {}", PlaceOf(row), column + 1,
+         std::isnan(at.values[row]) ? "value" : "finite number");
+}
+
+void DataTable::Append(DataTable next) {
+  if (next.source != source) later_sources.emplace(rows(), std::move(next.source));
+  lines.append_range(next.lines);
+  for (size_t i = 0; i < columns.size(); ++i) {
+    Column& ours = columns[i];
+    for (auto& [row, text] : next.columns[i].texts) {
+      ours.texts.emplace(ours.values.size() + row, std::move(text));
+    }
+    ours.values.append_range(next.columns[i].values);
+  }
 }
 
 }  // namespace rigloop

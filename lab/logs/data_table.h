@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,38 +9,48 @@
 
 namespace rigloop {
 
-struct Column {
-  std::string name;  // Empty if the file has no header.
-  std::string unit;
-  std::vector<double> values;
-  std::string fault;  // The first value that is missing or not a number, with its file and line.
+constexpr size_t kMostColumns = 4096;
+constexpr size_t kMostValues = 32'000'000;
 
-  /// Degrees become radians, milliseconds seconds, and so on. Other units stay as they are.
-  void ConvertToSi();
-  /// @throws InputError if it has a fault.
-  void RequireWhole() const;
+struct Column {
+  std::string heading;  // As the file has it. Empty if the file has no header.
+  std::string name;     // The heading without its unit.
+  std::string unit;
+  std::vector<double> values;           // NaN if missing; infinite if anything else but a number.
+  std::map<size_t, std::string> texts;  // What the first few such cells hold, by row.
+  bool stamps_arrival = false;          // A serial monitor's time, which is not that of sampling.
 };
 
-/// Columns of one length, from a user's file.
+/// Columns from a user's file. Only those of a MAT file may differ in length, the longest first.
 struct DataTable {
   std::string source;
   std::vector<Column> columns;
-  std::vector<int> lines;  // Of each row, for a text file.
+  std::vector<int> lines;                       // Of each row, for a text file or a sheet.
+  std::vector<int> skipped_lines;               // Those among the rows that hold a message instead.
+  std::map<size_t, std::string> later_sources;  // Of appended rows, by the first of them.
 
   size_t rows() const { return columns.front().values.size(); }
-  /// By name, in any letter case.
+  /// By heading or name, in any letter case.
   std::optional<size_t> Find(std::string_view name) const;
   /// "file:line", for an error about a row.
   std::string PlaceOf(size_t row) const;
+  /// @throws InputError with the file and line, unless the cell holds a finite number.
+  void RequireNumber(size_t column, size_t row) const;
+  /// Adds the rows of a table that has as many columns.
+  void Append(DataTable next);
 };
 
-/// A text table of finite numbers, in SI units.
-/// @throws InputError with the file and line if a value is missing or the layout is ambiguous.
-DataTable ReadDataTable(const std::filesystem::path& path);
+/// By the ending of its name.
+bool IsWorkbook(const std::filesystem::path& path);
 
-/// Reads CSV, TSV or columns set apart by spaces, with a decimal point or comma. Skips titles,
-/// comments and empty rows, and takes units from the header or a row under it. A clock time or an
-/// ISO date and time counts as seconds. A column of anything else gets a fault.
-DataTable ParseTextTable(std::string source, std::string_view text);
+/// The tables of a text file or a workbook, by its kind: one for each sheet that holds numbers, or
+/// for each stretch of a LabVIEW file. With `sheet`, only that sheet of a workbook is read.
+/// @throws InputError with the file and line if there is no table, or its layout is ambiguous.
+std::vector<DataTable> ReadTables(const std::filesystem::path& path,
+                                  const std::optional<std::string>& sheet = std::nullopt);
+
+/// The first of a file's tables, in SI units and without its columns of text.
+/// @throws InputError with the file and line if any other value is missing.
+DataTable ReadDataTable(const std::filesystem::path& path);
 
 }  // namespace rigloop

@@ -107,11 +107,11 @@ void FeedCheckpoint(std::string_view bytes) {
 
 void FeedLog(std::string_view bytes) {
   std::vector<std::string> notes;
-  ReadRecord({.paths = {AsFile("log.csv", bytes)},
-              .inputs = {"2"},
-              .outputs = {"3"},
-              .longest_bridged_gap = 3},
-             notes);
+  ReadRuns({.paths = {AsFile("log.csv", bytes)},
+            .inputs = {"2"},
+            .outputs = {"3"},
+            .longest_bridged_gap = 3},
+           notes);
 }
 
 void FeedExpression(std::string_view bytes) {

@@ -35,7 +35,7 @@ class LogsTest : public ::testing::Test {
     }
     const RecordRequest request = request_;
     request_.paths.clear();
-    return ReadRecord(request, notes_);
+    return ReadRuns(request, notes_).at(0);
   }
 
   std::string Refusal(const std::vector<std::string>& texts) {

@@ -1,39 +1,45 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
-#include <vector>
 
 #include "lab/logs/data_table.h"
 
 namespace rigloop {
 
-/// The files of one run as one table. Files whose times follow on are joined end to end, and files
-/// of the same samples side by side, with their columns numbered on from file to file.
+/// A column of a log, as the user asked for it.
+struct ChosenColumn {
+  const DataTable* table;
+  size_t index;      // In its table.
+  std::string name;  // Empty unless the user gave one.
+  std::string unit;  // The user's, or else the file's.
+  bool by_number = false;
+
+  const Column& column() const { return table->columns[index]; }
+  /// Its name or its number in its file, for a message.
+  std::string Label() const;
+  bool Is(const ChosenColumn& other) const { return table == other.table && index == other.index; }
+};
+
+/// The tables of one run side by side, with their columns numbered on from table to table.
 class RunLog {
  public:
-  /// @throws InputError if a file cannot be read, or the files are not of one run.
-  explicit RunLog(const std::vector<std::string>& paths);
+  explicit RunLog(std::span<const DataTable> tables) : tables_(tables) {}
 
-  /// The index of the column with this name, or this number from 1.
-  /// @throws InputError, listing the columns, if there is none.
-  size_t Find(const std::string& name_or_number) const;
-  const Column& column(size_t index) const { return table_.columns[index]; }
-  /// The column that is named as time, or else a first one that only rises.
-  std::optional<size_t> time_column() const;
-  std::string PlaceOf(size_t row) const;
+  std::span<const DataTable> tables() const { return tables_; }
+  /// Its files, for a message.
+  std::string Sources() const;
+  /// The column for [NAME=]COL[:UNIT], where COL is a name or a number from 1.
+  /// @throws InputError if several columns have that name.
+  std::optional<ChosenColumn> Find(const std::string& text) const;
+  /// @throws InputError also, listing the columns, if there is none.
+  ChosenColumn Require(const std::string& text) const;
 
  private:
-  struct Piece {
-    size_t first_row;
-    DataTable places;  // Without its columns.
-  };
+  std::optional<ChosenColumn> FindKey(const std::string& name_or_number) const;
 
-  void Append(DataTable next);
-  void AddBeside(DataTable next);
-
-  DataTable table_;
-  std::vector<Piece> later_pieces_;
+  std::span<const DataTable> tables_;
 };
 
 }  // namespace rigloop
