@@ -43,6 +43,10 @@ void DataTable::RequireNumber(size_t column, size_t row) const {
          std::isnan(at.values[row]) ? "value" : "finite number");
 }
 
+void DataTable::Skip(int line) {
+  if (skipped_lines++ == 0) first_skipped_line = line;
+}
+
 void DataTable::Append(DataTable next) {
   if (next.source != source) later_sources.emplace(rows(), std::move(next.source));
   lines.append_range(next.lines);

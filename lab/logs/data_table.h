@@ -26,8 +26,9 @@ struct DataTable {
   std::string source;
   std::vector<Column> columns;
   std::vector<int> lines;                       // Of each row, for a text file or a sheet.
-  std::vector<int> skipped_lines;               // Those among the rows that hold a message instead.
   std::map<size_t, std::string> later_sources;  // Of appended rows, by the first of them.
+  int skipped_lines = 0;  // Among the rows, since they hold a message or were cut short.
+  int first_skipped_line = 0;
 
   size_t rows() const { return columns.front().values.size(); }
   /// By heading or name, in any letter case.
@@ -36,6 +37,7 @@ struct DataTable {
   std::string PlaceOf(size_t row) const;
   /// @throws InputError with the file and line, unless the cell holds a finite number.
   void RequireNumber(size_t column, size_t row) const;
+  void Skip(int line);
   /// Adds the rows of a table that has as many columns.
   void Append(DataTable next);
 };
@@ -49,8 +51,9 @@ bool IsWorkbook(const std::filesystem::path& path);
 std::vector<DataTable> ReadTables(const std::filesystem::path& path,
                                   const std::optional<std::string>& sheet = std::nullopt);
 
-/// The first of a file's tables, in SI units and without its columns of text.
+/// A file's table, with its units converted and without its columns of text. Of several tables, it
+/// is the one with a column whose name begins with `key`.
 /// @throws InputError with the file and line if any other value is missing.
-DataTable ReadDataTable(const std::filesystem::path& path);
+DataTable ReadDataTable(const std::filesystem::path& path, std::string_view key = "");
 
 }  // namespace rigloop

@@ -13,7 +13,7 @@ constexpr size_t kLongestHeading = 256;
 
 std::vector<std::string> WordsOf(const std::string& name) {
   std::vector<std::string> words;
-  boost::split(words, boost::to_lower_copy(name), boost::is_any_of("._ /-"));
+  boost::split(words, boost::to_lower_copy(name), boost::is_any_of("._ /-%"));
   std::erase(words, "");
   return words;
 }
@@ -81,6 +81,8 @@ void TakeTrailingUnit(Column& column) {
 
 Column ColumnHeaded(std::string heading) {
   boost::replace_all(heading, "\u00a0", " ");
+  boost::replace_all(heading, "（", "(");
+  boost::replace_all(heading, "）", ")");
   std::ranges::replace_if(heading, boost::is_any_of("\r\n\t"), ' ');
   boost::trim(heading);
   Column column{.heading = heading, .name = heading};

@@ -23,11 +23,23 @@ std::vector<DataTable> ReadTables(const std::filesystem::path& path,
   return tables;
 }
 
-DataTable ReadDataTable(const std::filesystem::path& path) {
-  DataTable table = std::move(ReadTables(path).front());
-  if (!table.skipped_lines.empty() && table.skipped_lines.front() < table.lines.back()) {
+DataTable ReadDataTable(const std::filesystem::path& path, std::string_view key) {
+  std::vector<DataTable> tables = ReadTables(path);
+  const size_t count = tables.size();
+  const auto is_key = [&](const Column& column) {
+    return !key.empty() && boost::istarts_with(column.name, key);
+  };
+  std::erase_if(tables, [&](const DataTable& each) {
+    return count > 1 && std::ranges::none_of(each.columns, is_key);
+  });
+  if (tables.size() != 1) {
+    Refuse("", "{} holds {} tables; name a column `{}` in just one of them", path.string(), count,
+           key);
+  }
+  DataTable table = std::move(tables.front());
+  if (table.skipped_lines > 0) {
     Refuse("", "{}:{}: this is not a row of the table; begin a comment with #", table.source,
-           table.skipped_lines.front());
+           table.first_skipped_line);
   }
   const auto holds_numbers = [](const Column& column) {
     return std::ranges::any_of(column.values, [](double value) { return std::isfinite(value); });
@@ -35,9 +47,9 @@ DataTable ReadDataTable(const std::filesystem::path& path) {
   // Where fewer than a time and a value would be left, the text is the fault to report.
   const bool text_is_spare = std::ranges::count_if(table.columns, holds_numbers) >= 2;
   for (size_t i = 0; i < table.columns.size(); ++i) {
-    if (text_is_spare && !holds_numbers(table.columns[i])) continue;
-    for (size_t row = 0; row < table.rows(); ++row) table.RequireNumber(i, row);
     Column& column = table.columns[i];
+    if (text_is_spare && !holds_numbers(column) && !is_key(column)) continue;
+    for (size_t row = 0; row < table.rows(); ++row) table.RequireNumber(i, row);
     const UnitConversion convert = *ConversionBetween(column.unit, UnitAsRead(column.unit));
     for (double& value : column.values) value = convert(value);
     column.unit = UnitAsRead(column.unit);

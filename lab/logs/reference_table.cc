@@ -10,7 +10,7 @@
 namespace rigloop {
 
 ReferenceTable ReadReferenceTable(const std::filesystem::path& path, const Channel& output) {
-  DataTable table = ReadDataTable(path);
+  DataTable table = ReadDataTable(path, "reference");
   std::vector<Column>& columns = table.columns;
   const auto named = std::ranges::find_if(columns, NamesTime, &Column::name);
   const size_t time =

@@ -35,7 +35,9 @@ void TableBuilder::Add(const CellRow& row) {
 
 void TableBuilder::AddUnended(const CellRow& row) {
   const std::optional<TableLayout> layout = sampled_ ? layout_ : FindLayout(sample_, spacing_);
-  if (!layout || row.cells.size() >= layout->typical_width) Add(row);
+  if (!layout || row.comment || row.cells.size() >= layout->typical_width) return Add(row);
+  if (!sampled_) ReadSample();
+  table_.Skip(row.line);
 }
 
 std::optional<DataTable> TableBuilder::Finish() {
@@ -54,14 +56,14 @@ void TableBuilder::ReadSample() {
   // A capture from a serial port begins in the middle of a line.
   const bool headed = !std::ranges::all_of(table_.columns, &std::string::empty, &Column::heading);
   if (!headed && sample_[first].fields < layout_->typical_width) {
-    table_.skipped_lines.push_back(sample_[first++].line);
+    table_.Skip(sample_[first++].line);
   }
   for (const CellRow& row : std::span(sample_).subspan(first)) Read(row);
 }
 
 void TableBuilder::Read(const CellRow& row) {
   if (!layout_ || row.comment) return;
-  if (IsMessage(row.cells)) return table_.skipped_lines.push_back(row.line);
+  if (IsMessage(row.cells)) return table_.Skip(row.line);
   // Without its separator, there is no telling which of the values is the missing one.
   const bool fits = row.fields >= layout_->typical_width &&
                     (row.cells.size() <= table_.columns.size() || spacing_ == Spacing::kGrid);

@@ -109,6 +109,16 @@ Cells Rejoined(const Cells& cells, Spacing spacing) {
   return joined;
 }
 
+/// Under a row that names the time, one that does not holds units, though they are not known ones.
+bool HeadsUnits(const CellRow& row, const Cells& under) {
+  const auto names_time = [](const std::string& cell) {
+    return NamesTime(cell) && !IsTimeUnit(cell);
+  };
+  return !row.comment && row.cells.size() == under.size() && !under.empty() &&
+         names_time(row.cells[0]) && std::ranges::none_of(row.cells, IsValue) &&
+         std::ranges::none_of(under, names_time);
+}
+
 /// The last rows above the values that fit them: the names, and perhaps the units under those.
 struct Header {
   Cells names;
@@ -120,7 +130,8 @@ std::optional<Header> HeaderAmong(std::span<const CellRow> above, bool comments,
                                   Spacing spacing) {
   const size_t width = typical.size();
   Header header;
-  for (const CellRow& row : std::views::reverse(above)) {
+  for (size_t i = above.size(); i-- > 0;) {
+    const CellRow& row = above[i];
     if (row.comment != comments) continue;
     Cells cells = Rejoined(row.cells, spacing);
     if (header.units.empty() && IsUnitRow(cells, typical) &&
@@ -136,6 +147,9 @@ std::optional<Header> HeaderAmong(std::span<const CellRow> above, bool comments,
                           std::ranges::count(cells, "") + 2 <= std::ssize(cells);
     if (cells.size() != width && !wider && !narrower) continue;
     header.names = std::move(cells);
+    if (header.units.empty() && i > 0 && HeadsUnits(above[i - 1], header.names)) {
+      return Header{.names = above[i - 1].cells, .units = header.names};
+    }
     return header;
   }
   if (header.units.size() < width) return std::nullopt;
@@ -157,7 +171,8 @@ std::optional<TableLayout> FindLayout(std::span<const CellRow> rows, Spacing spa
   for (size_t i = 0; i < std::max(typical.size(), header.names.size()); ++i) {
     Column& column =
         layout.columns.emplace_back(ColumnHeaded(i < header.names.size() ? header.names[i] : ""));
-    if (i < header.units.size() && !header.units[i].empty()) column.unit = UnitIn(header.units[i]);
+    const std::string unit = i < header.units.size() ? UnitIn(header.units[i]) : "";
+    if (!unit.empty()) column.unit = unit;
   }
   return layout;
 }

@@ -13,7 +13,9 @@ constexpr int kLongestPause = 100;
 /// first one that only rises. Of several, it is the one named after it, or the last like the first.
 std::optional<size_t> TimeColumnOf(const DataTable& table, size_t column = 0);
 
-/// Whether `next` has the columns of `table`, and begins at most `pause` steps after its end.
-bool FollowsOn(const DataTable& table, const DataTable& next, int pause = kLongestPause);
+/// Whether `next` has the columns of `table`, and begins at most `pause` steps after its end by the
+/// time column `clock`.
+bool FollowsOn(const DataTable& table, const DataTable& next, size_t clock,
+               int pause = kLongestPause);
 
 }  // namespace rigloop

@@ -1,1 +1,1 @@
-rigloop_test(identification rigloop::identification PkgConfig::matio)
+rigloop_test(identification rigloop::identification PkgConfig::matio PkgConfig::zip)

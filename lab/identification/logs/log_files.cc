@@ -57,11 +57,11 @@ std::vector<DataTable> ReadLogFile(const std::filesystem::path& path, const Reco
         path.string()));
   }
   for (const DataTable& table : tables) {
-    const std::vector<int>& skipped = table.skipped_lines;
-    if (skipped.empty()) continue;
-    notes.push_back(
-        fmt::format("{}:{} is not a row of values and was skipped{}.", table.source, skipped[0],
-                    skipped.size() > 1 ? fmt::format(", with {} more", skipped.size() - 1) : ""));
+    const int skipped = table.skipped_lines;
+    if (skipped == 0) continue;
+    notes.push_back(fmt::format("{}:{} is not a row of values and was skipped{}.", table.source,
+                                table.first_skipped_line,
+                                skipped > 1 ? fmt::format(", with {} more", skipped - 1) : ""));
   }
   return tables;
 }
@@ -72,8 +72,10 @@ void AddOrJoin(std::vector<DataTable>& tables, DataTable next, const RecordReque
   const int pause = std::max(kLongestPause, request.longest_bridged_gap);
   const size_t candidates = StandsAlone(next, request) ? 1 : kMostTablesInRun;
   for (DataTable& table : std::span(tables).last(std::min(candidates, tables.size()))) {
-    if (FollowsOn(table, next, pause)) return table.Append(std::move(next));
-    if (FollowsOn(next, table, pause) && next.source != table.source) {
+    const std::optional<size_t> clock = TimeColumnOf(table);
+    if (!clock) continue;
+    if (FollowsOn(table, next, *clock, pause)) return table.Append(std::move(next));
+    if (FollowsOn(next, table, *clock, pause) && next.source != table.source) {
       Refuse("", "{} comes before {} in time; give the files in order", next.source, table.source);
     }
   }

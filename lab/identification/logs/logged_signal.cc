@@ -30,7 +30,8 @@ bool IsSparse(const Column& column) {
 std::vector<uint32_t> RowsOf(const ChosenColumn& chosen) {
   const std::span<const double> values = FilledPart(chosen.column());
   if (values.empty()) chosen.table->RequireNumber(chosen.index, 0);
-  const bool sparse = std::ranges::any_of(chosen.table->columns, IsSparse);
+  const bool sparse = std::ranges::any_of(values, [](double x) { return std::isnan(x); }) &&
+                      std::ranges::any_of(chosen.table->columns, IsSparse);
   const size_t first = values.data() - chosen.column().values.data();
   std::vector<uint32_t> rows;
   rows.reserve(values.size());

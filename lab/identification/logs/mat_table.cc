@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "core/error.h"
+#include "lab/identification/logs/mat_objects.h"
 #include "lab/logs/headings.h"
 
 namespace rigloop {
@@ -143,12 +144,13 @@ std::string& MatComplaint() {
 
 DataTable ReadMatTable(const std::filesystem::path& path) {
   DataTable table{.source = path.string()};
+  const MatWithoutObjects readable(path);
   MatComplaint().clear();
   Mat_LogInitFunc("rigloop", [](int level, auto* message) {
     if (level <= MATIO_LOG_LEVEL_CRITICAL) MatComplaint() = message;
   });
-  const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(Mat_Open(path.c_str(), MAT_ACC_RDONLY),
-                                                          Mat_Close);
+  const std::unique_ptr<mat_t, decltype(&Mat_Close)> file(
+      Mat_Open(readable.path().c_str(), MAT_ACC_RDONLY), Mat_Close);
   if (!file) Refuse("", "cannot read {} as a MAT file", table.source);
   size_t left = Mat_GetVersion(file.get()) == MAT_FT_MAT5 ? CountVariables(path) : SIZE_MAX;
   for (size_t bytes = 0; left > 0 && MatComplaint().empty(); --left) {

@@ -114,8 +114,10 @@ std::vector<Record> ReadRuns(const RecordRequest& request, std::vector<std::stri
     RequireNew(records, logs);
   }
   if (logs.size() > 1) {
-    said.push_back(fmt::format("There are {} separate runs: {}.", logs.size(),
-                               fmt::join(logs | std::views::transform(&RunLog::Sources), ", ")));
+    std::vector sources(std::from_range, logs | std::views::transform(&RunLog::Sources));
+    sources.erase(std::ranges::unique(sources).begin(), sources.end());
+    said.push_back(
+        fmt::format("There are {} separate runs, in {}.", logs.size(), fmt::join(sources, ", ")));
   }
   // Each signal of a table says the same of its time column.
   std::set<std::string> seen;

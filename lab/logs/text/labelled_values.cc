@@ -100,7 +100,11 @@ class LabelledRows {
   void Add(const std::vector<LabelledValue>& pairs, int line) {
     const auto taken = [&](const LabelledValue& pair) { return !cells_[ColumnOf(pair)].empty(); };
     if (std::ranges::any_of(pairs, taken) || cells_.size() > kMostColumns) EndRow();
-    if (!line_) line_ = line;
+    // The row is placed, and so stamped, by its fullest line and not by a greeting before that.
+    if (pairs.size() > most_pairs_) {
+      line_ = line;
+      most_pairs_ = pairs.size();
+    }
     for (const LabelledValue& pair : pairs) {
       const size_t column = ColumnOf(pair);
       if (!cells_[column].empty()) {
@@ -113,9 +117,9 @@ class LabelledRows {
   }
 
   void EndRow() {
-    if (line_) filler_.Add(cells_, *line_);
+    if (most_pairs_ > 0) filler_.Add(cells_, line_);
     for (std::string& cell : cells_) cell.clear();
-    line_.reset();
+    most_pairs_ = 0;
   }
 
  private:
@@ -124,12 +128,14 @@ class LabelledRows {
   std::map<std::string, size_t, std::less<>> columns_;
   std::vector<std::string> units_;
   Cells cells_;
-  std::optional<int> line_;
+  int line_ = 0;
+  size_t most_pairs_ = 0;
 };
 
 }  // namespace
 
 bool HoldsLabelledValues(std::span<const TextLine> lines) {
+  constexpr size_t kCharactersSearched = 256;
   std::vector<LabelledValue> pairs;
   size_t labelled = 0;
   size_t plain = 0;
@@ -138,7 +144,8 @@ bool HoldsLabelledValues(std::span<const TextLine> lines) {
     SplitPairs(line.text, pairs);
     // Settings above a short table look the same, but each of their labels comes once.
     const bool repeated = !pairs.empty() && std::ranges::any_of(lines, [&](const TextLine& other) {
-      return &other != &line && other.text.contains(pairs.back().label);
+      return &other != &line &&
+             std::string_view(other.text).substr(0, kCharactersSearched).contains(pairs[0].label);
     });
     ++(repeated && std::ranges::any_of(pairs, HoldsNumber) ? labelled : plain);
   }
@@ -158,7 +165,7 @@ std::optional<DataTable> ReadLabelledValues(const std::string& source, SerialLin
     if (line.comment) continue;
     SplitPairs(line.text, pairs);
     if (pairs.empty()) {
-      table.skipped_lines.push_back(line.number);
+      table.Skip(line.number);
     } else {
       rows.Add(pairs, line.number);
     }

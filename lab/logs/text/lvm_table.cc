@@ -97,9 +97,9 @@ class LvmStretches {
         !tables_.empty() && next.columns[0].values[0] == tables_[0].columns[0].values[0];
     for (Column& column : next.columns) {
       if (!anew || !began || !first_began_ || column.heading != kLvmTime) continue;
-      for (double& time : column.values) time += *began - *first_began_;
+      for (double& time : column.values) time += std::round((*began - *first_began_) * 1e6) / 1e6;
     }
-    if (!tables_.empty() && FollowsOn(tables_.back(), next)) {
+    if (!tables_.empty() && FollowsOn(tables_.back(), next, 0)) {
       tables_.back().Append(std::move(next));
     } else {
       tables_.push_back(std::move(next));
