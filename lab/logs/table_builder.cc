@@ -53,6 +53,7 @@ void TableBuilder::ReadSample() {
   if (!layout_) return;
   table_.columns = layout_->columns;
   size_t first = layout_->first_row;
+  for (size_t i = 0; i < layout_->stale_rows; ++i) table_.Skip(sample_[first++].line);
   // A capture from a serial port begins in the middle of a line.
   const bool headed = !std::ranges::all_of(table_.columns, &std::string::empty, &Column::heading);
   if (!headed && sample_[first].fields < layout_->typical_width) {

@@ -50,6 +50,18 @@ RowContents ContentsOf(const CellRow& row, const std::vector<bool>& typical) {
   return contents;
 }
 
+/// A board restarts when its port is opened, so a few old rows may come before its headings.
+size_t StaleRows(std::span<const CellRow> rows, const std::vector<bool>& typical) {
+  constexpr size_t kMostStaleRows = 10;
+  for (size_t i = 1; i <= kMostStaleRows && 2 * i < rows.size(); ++i) {
+    if (!rows[i].comment && rows[i].cells.size() == typical.size() &&
+        ContentsOf(rows[i], typical).words == std::ssize(typical)) {
+      return i;
+    }
+  }
+  return 0;
+}
+
 /// A first row with a bad value is still data, so that it is reported and not taken for a title.
 std::optional<size_t> FirstRowOfValues(std::span<const CellRow> rows,
                                        const std::vector<bool>& typical) {
@@ -165,9 +177,11 @@ std::optional<TableLayout> FindLayout(std::span<const CellRow> rows, Spacing spa
   const auto header_among = [&](bool comments) {
     return HeaderAmong(rows.first(*first), comments, rows[*first], typical, spacing);
   };
-  const Header header =
+  Header header =
       header_among(false).or_else([&] { return header_among(true); }).value_or(Header{});
-  TableLayout layout{.first_row = *first, .typical_width = typical.size()};
+  const size_t stale = header.names.empty() ? StaleRows(rows.subspan(*first), typical) : 0;
+  if (stale > 0) header.names = rows[*first + stale].cells;
+  TableLayout layout{.first_row = *first, .stale_rows = stale, .typical_width = typical.size()};
   for (size_t i = 0; i < std::max(typical.size(), header.names.size()); ++i) {
     Column& column =
         layout.columns.emplace_back(ColumnHeaded(i < header.names.size() ? header.names[i] : ""));

@@ -18,6 +18,7 @@ enum class Spacing {
 
 struct TableLayout {
   size_t first_row;             // Of values, after titles and headings.
+  size_t stale_rows;            // From the first on: those of an earlier run, above the headings.
   size_t typical_width;         // The cells in most rows.
   std::vector<Column> columns;  // Named, and still empty.
 };

@@ -42,6 +42,7 @@ TEST_F(InstrumentLogsTest, SerialMonitorsGiveTheSameRecord) {
                Rows("12:01:{:06.3f} -> {},{}\n"),
            "[2024-03-01 12:00:59.900] volts angle\n" + Rows("[2024-03-01 12:01:{:06.3f}] {} {}\n"),
            putty + header_ + Rows(row_) + "0.12,",
+           Rows(row_, 900, 903) + header_ + Rows(row_),
        }) {
     SCOPED_TRACE(text.substr(0, 80));
     ExpectTheRun(Read({text}));

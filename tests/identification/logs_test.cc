@@ -170,7 +170,7 @@ TEST_F(LogsTest, LinesAndCharactersAreWholeAcrossTheBlocksOfAFile) {
   // The 65,536th byte falls on each place from a line's ending to the end of the minus sign.
   for (size_t shift = 0; shift < 11; ++shift) {
     const std::string title(65536 - rows.size() - 10 + shift, 'x');
-    EXPECT_THAT(Refusal({title + "\r\n" + rows + rest}),
+    EXPECT_THAT(Refusal({fmt::format("{}\r\n{}{}", title, rows, rest)}),
                 HasSubstr("log1.csv:44: column 2 holds 'oops'"));
   }
   EXPECT_THAT(Refusal({std::string(300'000, '1')}), HasSubstr("log1.csv:1: the line is longer"));

@@ -36,6 +36,7 @@ TEST_F(ReferenceTableTest, NoMistypedRowIsDropped) {
   for (const auto& [text, cause] : std::vector<std::pair<std::string, std::string>>{
            {"time,reference\nO,0\n1,0.3\n2,0.3\n", "r.csv:2: column 1 holds 'O'"},
            {"time,reference,y\n0,,1\n1,,2\n", "r.csv:2: column 2 has no value"},
+           {"0,0\nl,O\n2,0.3\n3,0.3\n4,0.3\n", "r.csv:1: this is not a row"},
            {"O,0\n1,0.3\n2,0.3\n", "r.csv:1: column 1 holds 'O'"},
            {"time,reference\n0,zero\n1,0.3\n2,0.3\n", "r.csv:2: column 2 holds 'zero'"},
            {"time,reference\nO,O\n1,0.3\n2,0.3\n", "the time is in 'O'"},

@@ -94,7 +94,7 @@ TEST_F(ResamplingTest, ACommandThatIsSentWhenItChangesIsHeld) {
   ExpectRamp(record, 100, 20);
   EXPECT_TRUE(
       Near(record.u(0, {0, 4, 5, 29, 30, 44}), Eigen::RowVectorXd{{1, 1, 2, 2, 3, 3}}, 1e-9));
-  EXPECT_THAT(notes_, Contains(HasSubstr("5 samples at the ends")));
+  EXPECT_THAT(notes_, Contains(HasSubstr("0.1 s at the ends")));
 }
 
 TEST_F(ResamplingTest, TheSlowestOutputSetsTheStepAndOthersAreInterpolated) {
@@ -108,6 +108,11 @@ TEST_F(ResamplingTest, TheSlowestOutputSetsTheStepAndOthersAreInterpolated) {
   const std::string paused = "time,volts,angle\n" + Topic("{0},1,{1}\n", 0, 7, 50, Ramp) +
                              Topic("{0},1,{1}\n", 700, 7, 200, Ramp);
   EXPECT_THAT(Refusal({paused, slow}), HasSubstr("log1.csv:52: there is a gap"));
+}
+
+TEST_F(ResamplingTest, AnOutputThatStopsEarlyEndsTheRunWithANote) {
+  ExpectTheRun(Read({header_ + Rows(row_) + Rows("{0},{1},NaN\n", kRows, kRows + 10)}));
+  EXPECT_THAT(notes_, ElementsAre(HasSubstr("0.02 s at the ends")));
 }
 
 TEST_F(ResamplingTest, RunsAtDifferentRatesTakeTheLongestStep) {

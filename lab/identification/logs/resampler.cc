@@ -132,7 +132,7 @@ Resampler::Resampler(std::vector<LoggedSignal> signals, std::string sources,
   if (pace_.count < 2 && asked > 1) {
     Refuse("", "the columns of {} have no times in common, so they are not of one run", sources_);
   }
-  unmatched_ = asked - std::min(asked, pace_.count);
+  unmatched_ = static_cast<double>(asked - std::min(asked, pace_.count));
   RequireAdvancing(pace_);
   if (pace_.count < 2) RequireSamples(static_cast<double>(pace_.count));
   spacing_ = SpacingOf(pace_, request.longest_bridged_gap);
@@ -151,7 +151,14 @@ Resampler::Resampler(std::vector<LoggedSignal> signals, std::string sources,
     stretches_.push_back(StretchAround(signal, pace_.times_s().front(), last_s));
     if (stretches_.back().count == 0) stretches_.back().count = 1;
     RequireAdvancing(stretches_.back());
-    if (IsPeriodic(signal)) RequireNoLongPause(stretches_.back(), request.longest_bridged_gap);
+    if (!IsPeriodic(signal)) continue;
+    RequireNoLongPause(stretches_.back(), request.longest_bridged_gap);
+    const auto steps_in = [&](double seconds) {
+      return std::max(0.0, std::floor(seconds / typical + 0.1));
+    };
+    unmatched_ = std::max(
+        unmatched_, steps_in(pace.times_s->front() - std::max(signal.times_s->front(), start_s)) +
+                        steps_in(std::min(signal.times_s->back(), end_s) - pace.times_s->back()));
   }
 }
 
@@ -215,9 +222,9 @@ void Resampler::Describe(double step_s, size_t ticks, std::vector<std::string>& 
         fmt::format("{} missing samples of {} were filled in.", ticks - pace_.count, sources_));
   }
   if (unmatched_ > 0) {
-    notes.push_back(fmt::format(
-        "{} samples at the ends of {} were left out, as not every column has values there.",
-        unmatched_, sources_));
+    notes.push_back(
+        fmt::format("{:g} s at the ends of {} were left out, as not every column has values there.",
+                    unmatched_ * spacing_.step_s, sources_));
   }
 }
 

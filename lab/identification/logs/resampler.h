@@ -35,7 +35,7 @@ class Resampler {
   SignalStretch pace_{};
   std::vector<SignalStretch> stretches_;  // What is used of each signal.
   SampleSpacing spacing_{};
-  size_t unmatched_ = 0;  // Samples at the ends, where another signal has no value.
+  double unmatched_ = 0;  // Steps at the ends, in which only some of the signals have values.
 };
 
 }  // namespace rigloop
