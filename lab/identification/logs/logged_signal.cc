@@ -55,9 +55,9 @@ class ClockFinder {
     };
     if (asked_) {
       // Each file of a run may have a time column of that name, or in that place.
-      const auto own = RunLog({signal.table, 1}).Find(*asked_);
+      auto own = RunLog({signal.table, 1}).Find(*asked_);
       if (fits(own) && !IsSignal(*own)) return own;
-      if (const ChosenColumn time = log_.Require(*asked_); fits(time)) return time;
+      if (ChosenColumn time = log_.Require(*asked_); fits(time)) return time;
     }
     if (auto own = Found(*signal.table, signal.index)) return own;
     for (const DataTable& table : log_.tables()) {

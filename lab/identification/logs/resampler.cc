@@ -201,6 +201,7 @@ void Resampler::Describe(double step_s, size_t ticks, std::vector<std::string>& 
   };
   if (!std::ranges::all_of(stretches_, on_pace)) {
     std::vector<std::string> rates;
+    rates.reserve(signals_.size());
     for (const LoggedSignal& signal : signals_) {
       rates.push_back(
           IsPeriodic(signal)
