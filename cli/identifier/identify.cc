@@ -6,6 +6,7 @@
 
 #include "cli/common/commands.h"
 #include "cli/common/output.h"
+#include "cli/identifier/log_options.h"
 #include "compile/model.h"
 #include "core/file.h"
 #include "core/stopwatch.h"
@@ -73,34 +74,9 @@ Json ToJson(const Identification& result, const std::vector<std::string>& notes)
 }
 
 struct IdentifyCommand {
-  void DeclareRecord(CLI::App& app) {
-    app.add_option("FILE", request.paths,
-                   "The log: a text table or a MAT file, or several of one run")
-        ->required();
-    const auto add_columns = [&](const char* flag, std::vector<std::string>& columns) {
-      app.add_option(flag, columns, "A column, by name or by number from 1; may be repeated")
-          ->type_name("[NAME=]COL[:UNIT]")
-          ->required()
-          ->allow_extra_args(false);
-    };
-    add_columns("--input", request.inputs);
-    add_columns("--output", request.outputs);
-    app.add_option("--time", request.time, "The time column, or 'none' (found by its name)")
-        ->type_name("COL[:UNIT]");
-    AddQuantity(app, "--sample-time", request.sample_time_s, Quantity::kTime,
-                "For a log with no time in seconds");
-    AddQuantity(app, "--start", request.start_s, Quantity::kTime,
-                "Leave out this much of the log's beginning");
-    AddQuantity(app, "--end", request.end_s, Quantity::kTime,
-                "Stop this long after the log's beginning");
-    app.add_option("--bridge", request.longest_bridged_gap, "Fill gaps of up to this many samples")
-        ->check(CLI::Range(0, 1000));
-    app.add_option("--holdout", request.holdout,
-                   "The last part of the record, kept for validation (0.5)");
-  }
-
   void Declare(CLI::App& app) {
-    DeclareRecord(app);
+    AddLogOptions(app, request);
+ app.add_option("--holdout", holdout, "The last part of the log, kept for validation (0.5)");
     out.Declare(app, "--out", "The model file; the report goes beside it, as .html")->required();
     CLI::Option* model = app.add_option("--model", physical, "Fit this model's parameters instead")
                              ->type_name("MODEL");
@@ -175,9 +151,9 @@ struct IdentifyCommand {
     if (report.path == out.path) Refuse("--out", "names the model; end it with .toml");
     report.RequireWritable();
     std::vector<std::string> notes;
-    Runs runs{ReadRecord(request, notes)};
+    Runs runs = ReadRuns(request, notes);
     AddRestBeforeSteps(runs, notes);
-    HoldOut(runs, request.holdout, notes);
+    HoldOut(runs, holdout, notes);
     CompleteOptions();
 
     const Identification result = Identify(runs, options);
@@ -199,6 +175,7 @@ struct IdentifyCommand {
   }
 
   RecordRequest request;
+  double holdout = 0.5;
   IdentifyOptions options;
   std::optional<std::string> physical, focus;
   std::vector<int> delays;

@@ -9,7 +9,6 @@
 namespace rigloop {
 namespace {
 
-constexpr Eigen::Index kFewestSamples = 20;
 constexpr int kCutsTried = 20;
 /// A part is excited if a channel's deviation in it is this share of that in the whole log.
 constexpr double kLeastExcitation = 0.2;
@@ -37,7 +36,7 @@ Vector DeviationIn(const Stretches& part, Samples (Stretch::*channels)() const) 
 double ExcitationOfCut(const Runs& runs, const Vector& whole) {
   const Stretches fitted = FittedPart(runs);
   const Stretches held_out = ValidatedPart(runs);
-  if (!HoldsOut(runs) || std::min(SampleCount(fitted), SampleCount(held_out)) < kFewestSamples ||
+  if (!HoldsOut(runs) || std::min(SampleCount(fitted), SampleCount(held_out)) < kFewestSamplesInRun ||
       DeviationIn(held_out, &Stretch::y).minCoeff() == 0) {
     return 0;
   }
@@ -85,9 +84,9 @@ void HoldOut(Runs& runs, double fraction, std::vector<std::string>& notes) {
   const Eigen::Index total = SampleCount(WholeRuns(runs));
   const Eigen::Index wanted = std::lround(static_cast<double>(total) * (1 - fraction));
   const Eigen::Index spared = wanted == total ? total : total - wanted;
-  if (std::min(wanted, spared) < kFewestSamples) {
+  if (std::min(wanted, spared) < kFewestSamplesInRun) {
     Refuse("", "there are {} samples to fit and {} to validate on; each needs at least {}", wanted,
-           spared, kFewestSamples);
+           spared, kFewestSamplesInRun);
   }
   const Vector whole = DeviationIn(WholeRuns(runs), &Stretch::u);
   if (wanted == total || whole.minCoeff() == 0) return CutAt(runs, total);

@@ -22,6 +22,9 @@ struct Record {
   Eigen::Index samples() const { return u.cols(); }
 };
 
+/// The same holds for each part of a log that is fitted or validated on.
+constexpr Eigen::Index kFewestSamplesInRun = 20;
+
 /// Separate runs of one plant, which all have the same ports. Never empty.
 using Runs = std::vector<Record>;
 

@@ -46,6 +46,10 @@ Matrix SlopesAlong(const UncertainCoefficients& fit, const Measure& measure) {
 
 double LargestPole(const StateSpace& model) { return Modes(model.A).poles.cwiseAbs().maxCoeff(); }
 
+Matrix HeldGain(const StateSpace& model) {
+  return model.C * Matrix((Matrix::Identity(model.states(), model.states()) - model.A).lu().solve(model.B)) + model.D;
+}
+
 bool CornersAreStable(const UncertainCoefficients& fit, const std::vector<Vector>& variations) {
   for (int corner = 0; corner < 1 << variations.size(); ++corner) {
     Vector values = fit.values;
@@ -88,17 +92,17 @@ std::vector<Vector> MainVariations(const UncertainCoefficients& fit, Eigen::Inde
   return variations;
 }
 
+std::optional<Matrix> StaticGainOf(const StateSpace& model) {
+  if (LargestPole(model) > 1 - 1e-10) return std::nullopt;
+  return HeldGain(model);
+}
+
 std::optional<StaticGain> StaticGainOf(const UncertainCoefficients& fit) {
-  const StateSpace nominal = fit.model_at(fit.values);
-  if (LargestPole(nominal) > 1 - 1e-10) return std::nullopt;
-  const auto gains = [](const StateSpace& model) -> Vector {
-    const Matrix held =
-        (Matrix::Identity(model.states(), model.states()) - model.A).lu().solve(model.B);
-    return Matrix(model.C * held + model.D).reshaped();
-  };
-  const Vector reach = DeviationsFor(1) * SlopesAlong(fit, gains).rowwise().norm();
-  return StaticGain{gains(nominal).reshaped(nominal.D.rows(), nominal.D.cols()),
-                    reach.reshaped(nominal.D.rows(), nominal.D.cols())};
+  const std::optional<Matrix> gain = StaticGainOf(fit.model_at(fit.values));
+  if (!gain) return std::nullopt;
+  const Matrix slopes = SlopesAlong(fit, [](const StateSpace& model) -> Vector { return HeldGain(model).reshaped(); });
+  const Vector reach = DeviationsFor(1) * slopes.rowwise().norm();
+  return StaticGain{*gain, reach.reshaped(gain->rows(), gain->cols())};
 }
 
 }  // namespace rigloop

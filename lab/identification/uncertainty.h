@@ -41,6 +41,7 @@ struct StaticGain {
 };
 
 /// None if the model has an integrator or is unstable.
+std::optional<Matrix> StaticGainOf(const StateSpace& model);
 std::optional<StaticGain> StaticGainOf(const UncertainCoefficients& fit);
 
 }  // namespace rigloop

@@ -13,6 +13,9 @@
 namespace rigloop {
 namespace {
 
+/// The first step is nearly Gauss-Newton's, and this many failures shorten it to any length.
+constexpr int kFirstFailures = 6;
+
 /// The Cholesky factor of `gram` scaled to a unit diagonal, with the least ridge that allows one.
 struct ScaledCholesky {
   explicit ScaledCholesky(const Matrix& gram) : scale(gram.diagonal().cwiseMax(1e-40).cwiseSqrt()) {
@@ -58,7 +61,22 @@ class CompressedCost final : public ceres::CostFunction {
   int size_;
 };
 
+/// Counts only the steps that succeed. One that fails costs no derivatives.
+class StepLimit final : public ceres::IterationCallback {
+ public:
+  explicit StepLimit(int steps) : steps_left_(steps) {}
+
+  ceres::CallbackReturnType operator()(const ceres::IterationSummary& summary) override {
+    if (summary.iteration > 0 && summary.step_is_successful) --steps_left_;
+    return steps_left_ > 0 ? ceres::SOLVER_CONTINUE : ceres::SOLVER_TERMINATE_SUCCESSFULLY;
+  }
+
+ private:
+  int steps_left_;
+};
+
 }  // namespace
+
 
 void AddSquare(const Eigen::Ref<const Matrix>& columns, Matrix& sum) {
   // Its own threads would make results depend on the cores, and are slower on matrices this small.
@@ -71,6 +89,7 @@ void AddSquare(const Eigen::Ref<const Matrix>& columns, Matrix& sum) {
 }
 
 Vector Minimise(const Objective& objective, Vector parameters, int iterations, double tolerance) {
+  if (iterations == 0) return parameters;
   // A refused step is routine here.
   [[maybe_unused]] static const int quiet = FLAGS_minloglevel = google::GLOG_FATAL;
   ceres::Problem problem;
@@ -79,7 +98,9 @@ Vector Minimise(const Objective& objective, Vector parameters, int iterations, d
   ceres::Solver::Options options;
   options.linear_solver_type = ceres::DENSE_QR;
   options.logging_type = ceres::SILENT;
-  options.max_num_iterations = iterations;
+  StepLimit limit(iterations);
+  options.callbacks.push_back(&limit);
+  options.max_num_iterations = 2 * iterations + kFirstFailures;
   options.function_tolerance = tolerance;
   options.parameter_tolerance = 1e-13;
   options.initial_trust_region_radius = 1e6;

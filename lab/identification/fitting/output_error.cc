@@ -143,10 +143,10 @@ Vector OutputErrorFit::Refine(Simulator& model, Vector parameters, int iteration
   return parameters;
 }
 
-Vector OutputErrorFit::FitOffsets(Simulator& model, Vector parameters) const {
+Vector OutputErrorFit::FitOnly(Simulator& model, Vector parameters, const std::vector<int>& free) const {
   Score score = ScoreOf(Errors(model, parameters));
   for (double gain = 1; gain > 0.05;) {
-    Vector solved = SolveFor(model, parameters, model.Offsets());
+    Vector solved = SolveFor(model, parameters, free);
     Score next = ScoreOf(Errors(model, solved));
     gain = GainOver(next, score);
     if (gain > 0) std::tie(parameters, score) = std::pair(std::move(solved), std::move(next));

@@ -16,7 +16,7 @@ class Simulator {
 
   virtual int coefficient_count() const = 0;
   virtual int state_count() const = 0;
-  /// The places of the coefficients that say where the channels rest.
+  /// The places of the coefficients that say where the channels rest. Errors with their drift taken out say nothing of these.
   virtual std::vector<int> Offsets() const = 0;
 
   /// Begins a run. Returns false if the coefficients are not allowed.
@@ -75,9 +75,8 @@ class OutputErrorFit {
   /// One Gauss-Newton step in the given coefficients and the initial states. It is exact if the
   /// outputs are linear in them.
   Vector SolveFor(Simulator& model, Vector parameters, std::vector<int> free) const;
-  /// Errors with their drift taken out say nothing of the offsets, so a fit with no drift sets
-  /// them.
-  Vector FitOffsets(Simulator& model, Vector parameters) const;
+  /// The same for as long as it helps.
+  Vector FitOnly(Simulator& model, Vector parameters, const std::vector<int>& free) const;
 
   /// The model's outputs less the measured ones, for each run, with their drift.
   std::vector<Matrix> Errors(Simulator& model, const Vector& parameters) const;

@@ -99,7 +99,10 @@ const Arx* BestStable(const std::vector<Arx>& models) {
   return best;
 }
 
-std::vector<Arx> FitArxModels(const OutputErrorFit& fit, const ForwardTest& test) {
+std::vector<Arx> FitArxModels(const ScaledRuns& runs, const std::vector<int>& delays) {
+  const Vector drift_rates = Vector::Constant(runs.outputs(), runs.drift_rate());
+  const OutputErrorFit fit = runs.FitFor(delays, Focus::kSimulation, drift_rates);
+  const ForwardTest test(runs);
   const Eigen::Index p = fit.runs().front().y.rows();
   const Eigen::Index channels = fit.runs().front().drives.rows() - 1 + p;
   Eigen::Index shortest = fit.samples();
@@ -113,7 +116,7 @@ std::vector<Arx> FitArxModels(const OutputErrorFit& fit, const ForwardTest& test
   const std::vector<Matrix> folds = FoldSquares(fit, all_lags.back());
   const Matrix all = std::accumulate(folds.begin() + 1, folds.end(), folds.front());
   return MapInParallel(all_lags, [&](int lags) {
-    Arx arx{WeightsFrom(all, p, 1 + lags * channels), lags};
+    Arx arx{WeightsFrom(all, p, 1 + lags * channels), lags, delays};
     for (int fold = 0; fold < kFolds; ++fold) {
       const Matrix weights = WeightsFrom(all - folds[fold], p, arx.weights.cols());
       const Score score = fit.ScoreOf(SimulationErrors(fit, weights, lags));
@@ -126,8 +129,8 @@ std::vector<Arx> FitArxModels(const OutputErrorFit& fit, const ForwardTest& test
     arx.stable = Modes(arx.Realised().A).poles.cwiseAbs().maxCoeff() < 1;
     const Matrix early =
         std::accumulate(folds.begin() + 1, folds.begin() + 2 * kFolds / 3, folds.front());
-    arx.forward_error =
-        test.ErrorIn(SimulationErrors(fit, WeightsFrom(early, p, arx.weights.cols()), lags));
+    const ScaledRuns tail = test.Tail(std::ranges::max(delays) + lags);
+    arx.forward_error = test.ErrorIn(SimulationErrors(tail.FitFor(delays, Focus::kSimulation, drift_rates), WeightsFrom(early, p, arx.weights.cols()), lags));
     return arx;
   });
 }

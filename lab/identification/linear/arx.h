@@ -20,8 +20,8 @@ struct Arx {
 };
 
 /// One for each of several numbers of lags, the fewest first, as far as the samples support them.
-/// `fit` must be for simulation.
-std::vector<Arx> FitArxModels(const OutputErrorFit& fit, const ForwardTest& test);
+
+std::vector<Arx> FitArxModels(const ScaledRuns& runs, const std::vector<int>& delays);
 
 /// By cross-validation. Null if none is stable.
 const Arx* BestStable(const std::vector<Arx>& models);

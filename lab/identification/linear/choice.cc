@@ -11,6 +11,7 @@ namespace {
 /// Drift may also prove to be so many times as quick, up to this many radians a sample.
 constexpr std::array kQuickerDrifts{4.0, 16.0, 64.0, 256.0};
 constexpr double kQuickestDrift = 5;
+constexpr double kMostDoubt = 0.5;
 constexpr double kNearlyIndependent = 1.2;
 /// A model with white errors is overruled only by one that is this nearly as likely, as GainOver
 /// has it.
@@ -42,10 +43,20 @@ class Choice {
         tried_(search.tried().end() - (order_given ? 1 : std::ssize(search.tried())),
                search.tried().end()) {}
 
-  Candidate Run() const {
+  Chosen Run() const {
     const Candidate first = AgainstQuickerDrift(Pruned(fitter_, tried_));
-    const CandidateFitter own = fitter_.WithDrift(first.drift_rates);
-    Candidate drifting = own.Finished(first);
+    const Candidate drifting = fitter_.WithDrift(first.drift_rates).Finished(first);
+    Chosen chosen{AgainstNoDrift(drifting)};
+    const std::optional<Matrix> gain = StaticGainOf(PlantIn(chosen.model.filter.Matrices(), Focus::kSimulation));
+    const std::optional<Matrix> other = StaticGainOf(PlantIn(drifting.filter.Matrices(), Focus::kSimulation));
+    if (gain && other) chosen.gain_in_doubt = std::min((*gain - *other).norm() / std::max(gain->norm(), 1.0), kMostDoubt);
+    return chosen;
+  }
+
+ private:
+  Candidate AgainstNoDrift(const Candidate& drifting) const {
+    const CandidateFitter own = fitter_.WithDrift(drifting.drift_rates);
+
     const bool sure = drifting.filter.integrator() || DeterminesStaticGain(own, drifting);
     const bool right = sure && drifting.score.white();
     if (drifting.exact() || (sure && !test_.usable()) || (right && !Drifts(drifting)))
@@ -74,7 +85,7 @@ class Choice {
     return loss < kNearlyAsLikely && ErrorOf(plain) < ErrorOf(drifting) ? plain : drifting;
   }
 
- private:
+
   bool Drifts(Candidate candidate) const {
     const OutputErrorFit fit = plain_.FitFor(candidate.delays);
     candidate.filter.FitOffsets(fit);
@@ -149,15 +160,15 @@ class Choice {
         fmt::print(stderr, " arx{}:{:.3f}", a.lags, a.stable ? a.forward_error : -1);
       fmt::print(stderr, "\n");
     }
-    const size_t finalist = errors[1] < ForwardTest::kLead * errors[0] ? 1 : 0;
+    const size_t finalist = ForwardTest::IsBetter(errors[1], errors[0]) ? 1 : 0;
     size_t best = finalist;
     for (size_t i = 2; i < all.size(); ++i) {
       if (ForwardTest::IsFarBetter(errors[i], errors[finalist]) &&
-          errors[i] < ForwardTest::kLead * errors[best])
+          ForwardTest::IsBetter(errors[i], errors[best]))
         best = i;
     }
     const Arx* const arx = order_given_ ? nullptr : BestStable(search_.arx_models());
-    if (arx != nullptr && arx->forward_error < ForwardTest::kLead * errors[best])
+    if (arx != nullptr && ForwardTest::IsBetter(arx->forward_error, errors[best]))
       return plain_.FromArx(*arx);
     return plain_.SlowModes(all[best]) == 0 || best < 2 ? all[best] : plain_.Finished(all[best]);
   }
@@ -173,7 +184,7 @@ class Choice {
 
 }  // namespace
 
-Candidate ChooseSimulation(const StructureSearch& search, const ScaledRuns& runs,
+Chosen ChooseSimulation(const StructureSearch& search, const ScaledRuns& runs,
                            bool order_given) {
   if (getenv("DBG")) {
     for (auto& t : search.tried())

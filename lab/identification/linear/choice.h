@@ -4,12 +4,17 @@
 
 namespace rigloop {
 
+struct Chosen {
+  Candidate model;
+  double gain_in_doubt = 0;  // As LinearFit has it.
+};
+
 /// The finished simulation model to keep, of those that `search` tried on `runs`, with the drift
 /// that it should be fitted with.
 ///
 /// A model whose errors are white, once drift is allowed for, is right. Otherwise none is, and
 /// cross-validation may flatter one. The ForwardTest then decides between the best with drift, the
 /// best without it, and ARX.
-Candidate ChooseSimulation(const StructureSearch& search, const ScaledRuns& runs, bool order_given);
+Chosen ChooseSimulation(const StructureSearch& search, const ScaledRuns& runs, bool order_given);
 
 }  // namespace rigloop

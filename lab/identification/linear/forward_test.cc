@@ -26,14 +26,18 @@ double ForwardTest::ErrorOf(Simulator& model, Vector parameters, const std::vect
   const Vector no_drift = 0 * drift_rates;
   seen =
       head_.FitFor(delays, Focus::kSimulation, drift_rates).Refine(model, seen, kRefitIterations);
-  seen = head_.FitFor(delays, Focus::kSimulation, no_drift).FitOffsets(model, seen);
-  return ErrorIn(runs_.FitFor(delays, Focus::kSimulation, no_drift).Errors(model, parameters));
+  seen = head_.FitFor(delays, Focus::kSimulation, no_drift).FitOnly(model, seen, model.Offsets());
+  const ScaledRuns tail = Tail(std::ranges::max(delays));
+  const OutputErrorFit fit = tail.FitFor(delays, Focus::kSimulation, no_drift);
+  Vector from_rest = Vector::Zero(model.coefficient_count() + model.state_count() * std::ssize(tail.u));
+  from_rest.head(model.coefficient_count()) = parameters.head(model.coefficient_count());
+  return ErrorIn(fit.Errors(model, fit.FitOnly(model, from_rest, {})));
 }
 
+ScaledRuns ForwardTest::Tail(int lead) const { return runs_.Tail(runs_.samples() - head_.samples(), lead); }
+
 double ForwardTest::ErrorIn(const std::vector<Matrix>& errors) const {
-  const Matrix all = Joined(errors);
-  const Eigen::Index tail = std::min(runs_.samples() - head_.samples(), all.cols());
-  const double error = RmsOf(all.rightCols(tail)).cwiseQuotient(tail_deviation_).mean();
+  const double error = RmsOf(Joined(errors)).cwiseQuotient(tail_deviation_).mean();
   return std::isfinite(error) ? error : HUGE_VAL;
 }
 

@@ -37,11 +37,16 @@ void SetMatrices(const StateSpace& model, Message& message) {
 FittedModel LinearFile(LinearFit fit, const Runs& runs, const ScaledRuns& scaled, bool continuous) {
   ModalFilter& filter = fit.best.filter;
   const std::vector<int>& delays = fit.best.delays;
-  const UncertainCoefficients uncertain{
+  UncertainCoefficients uncertain{
       filter.parameters().head(filter.coefficient_count()),
       scaled.FitFor(delays, fit.focus, fit.drift_rates).Spread(filter, filter.parameters()),
       [&](const Vector& values) { return PlantIn(filter.MatricesAt(values), fit.focus); }};
 
+  const auto parameter_count = static_cast<int>(uncertain.L.cols());
+  Vector of_gain = Vector::Zero(uncertain.values.size());
+  const std::vector<int> driven = filter.DrivenBy(1 + scaled.inputs());
+  of_gain(driven) = uncertain.values(driven) * fit.gain_in_doubt / DeviationsFor(1);
+  if (fit.gain_in_doubt > 0) uncertain.L = Joined({uncertain.L, of_gain});
   if (fit.drift_rates.maxCoeff() > 0)
     filter.FitOffsets(scaled.FitFor(delays, fit.focus, 0 * fit.drift_rates));
   const RestingModel rest(filter.Matrices(), fit.focus, scaled);
@@ -52,7 +57,7 @@ FittedModel LinearFile(LinearFit fit, const Runs& runs, const ScaledRuns& scaled
   FittedModel fitted{
       .file = FileWithChannels(runs, scaled, rest.inputs, rest.outputs),
       .focus = fit.focus,
-      .parameter_count = static_cast<int>(uncertain.L.cols()),
+      .parameter_count = parameter_count,
       .sampled = InLogUnits(rest.model, scaled, scales),
       .delays = delays,
       .K = scales.asDiagonal() * rest.K * scaled.y_scale.deviation.cwiseInverse().asDiagonal(),

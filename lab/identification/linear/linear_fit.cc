@@ -32,7 +32,7 @@ LinearFit FitBySubspace(const ScaledRuns& runs, const LinearOptions& options) {
   Candidate model{{Modes(A - K * C), Joined({Vector::Zero(n), B, K}), C, 1}, delays};
   const Vector no_drift = Vector::Zero(runs.outputs());
   model.filter.FitOffsets(runs.FitFor(delays, Focus::kPrediction, no_drift));
-  return {model,  Focus::kPrediction, no_drift, runs.Liveliest(kSearchedSamples), 1, model, {},
+  return {model,  Focus::kPrediction, no_drift, 0, runs.Liveliest(kSearchedSamples), 1, model, {},
           seconds};
 }
 
@@ -96,9 +96,7 @@ LinearFit FitLinear(const ScaledRuns& runs, const LinearOptions& options,
   StructureSearch search(searched, options, focus);
   search.Run(progress);
   progress("choosing among the models");
-  const Candidate found = focus == Focus::kSimulation
-                              ? ChooseSimulation(search, searched, options.order.has_value())
-                              : ChoosePredictor(search, options);
+  const auto [found, gain_in_doubt] = focus == Focus::kSimulation ? ChooseSimulation(search, searched, options.order.has_value()) : Chosen{ChoosePredictor(search, options)};
   if (!options.focus && ShowsInstability(search, found, searched)) {
     LinearOptions predicting = options;
     predicting.focus = Focus::kPrediction;
@@ -106,7 +104,7 @@ LinearFit FitLinear(const ScaledRuns& runs, const LinearOptions& options,
     if (Diverges(PlantIn(predictor.best.filter.Matrices(), Focus::kPrediction).A, runs.samples()))
       return predictor;
   }
-  LinearFit fit{found, focus,          Vector::Zero(runs.outputs()), searched, stride,
+  LinearFit fit{found, focus,          Vector::Zero(runs.outputs()), gain_in_doubt, searched, stride,
                 found, search.tried(), search.subspace_seconds()};
   const bool in_part = searched.samples() < runs.samples();
   if (in_part) {

@@ -44,6 +44,9 @@ class ModalFilter final : public Simulator {
     return parameters_.segment(coefficient_count() + run * state_count(), order_);
   }
 
+  /// The places of the coefficients through which the first so many drives act.
+  std::vector<int> DrivenBy(int drives) const;
+
   int coefficient_count() const override { return output_start(outputs_); }
   int state_count() const override { return 2 * blocks(); }
   std::vector<int> Offsets() const override { return DrivenBy(1); }
@@ -61,8 +64,7 @@ class ModalFilter final : public Simulator {
   /// Restores a pinned integrator, and the empty half that an odd order leaves in the last block.
   Vector Constrained(Vector coefficients) const;
   double LargestPole(const Vector& coefficients) const;
-  /// The places of what the first so many drives do.
-  std::vector<int> DrivenBy(int drives) const;
+  
   void MakeRoomForRuns(const OutputErrorFit& fit);
   void AdvanceSlopes(const double* drive, double* rows);
 

@@ -96,6 +96,16 @@ ScaledRuns ScaledRuns::Head(Eigen::Index samples) const {
   return head;
 }
 
+ScaledRuns ScaledRuns::Tail(Eigen::Index samples, int lead) const {
+  ScaledRuns tail(u_scale, y_scale);
+  for (size_t run = u.size(); run-- > 0 && samples > 0; samples -= u[run].cols()) {
+    const Eigen::Index count = std::min(samples + lead, u[run].cols());
+    tail.u.emplace_back(u[run].rightCols(count));
+    tail.y.emplace_back(y[run].rightCols(count));
+  }
+  return tail;
+}
+
 // The same filter on the inputs and the outputs leaves the dynamics between them as they were.
 ScaledRuns ScaledRuns::WithoutDrift() const {
   ScaledRuns steady(u_scale, y_scale);

@@ -40,6 +40,8 @@ struct ScaledRuns {
   ScaledRuns Liveliest(Eigen::Index samples) const;
   /// About the first so many samples. A run is cut only if at least half of it is left.
   ScaledRuns Head(Eigen::Index samples) const;
+  /// The last so many samples. A run that is cut keeps up to `lead` more.
+  ScaledRuns Tail(Eigen::Index samples, int lead) const;
   ScaledRuns WithoutDrift() const;
 
   /// The LagCovariance of [delayed inputs; outputs], over the runs that are long enough.

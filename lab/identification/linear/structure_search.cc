@@ -118,8 +118,7 @@ Candidate StructureSearch::BestOfOrder(int order) {
 
 void StructureSearch::Run(const Progress& progress) {
   if (focus_ == Focus::kSimulation)
-    arx_models_ = FitArxModels(fitter_.FitFor(first_delays_), ForwardTest(runs_));
-  for (Arx& arx : arx_models_) arx.delays = first_delays_;
+    arx_models_ = FitArxModels(runs_, first_delays_);
   int highest = 1;
   for (const Start& start : StartsFor(first_delays_)) {
     highest = std::max(highest, std::min(start.subspace.most_states(), kHighestSearchedOrder));

@@ -75,7 +75,7 @@ FittedModel BlockFile(BlockModel model, const Vector& drift_rates, const Runs& r
                                         [&](const Vector& values) { return model.CoreAt(values); }};
   const std::vector<Vector> variations = MainVariations(uncertain, scaled.samples());
   model.SetParameters(scaled.FitFor(model.delays, Focus::kSimulation, 0 * drift_rates)
-                          .FitOffsets(simulator, model.Parameters()));
+                          .FitOnly(simulator, model.Parameters(), simulator.Offsets()));
 
   FittedModel fitted{
       .file =

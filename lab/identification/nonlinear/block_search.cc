@@ -19,6 +19,8 @@ constexpr double kLeastGain = 0.15;
 /// Searches start from the lowest orders whose errors are within these factors of the best's, since
 /// further states may only have been standing in for a nonlinearity.
 constexpr std::array kCoreSlacks{2.5, 1.1};
+/// In the forward test, it must then have errors smaller by this factor.
+constexpr double kLead = 0.9;
 constexpr int kScreeningIterations = 4;
 constexpr int kFullIterations = 25;
 /// The last fit reads about this many samples at most.
@@ -152,7 +154,7 @@ class BlockSearch {
         test.ErrorOf(linear.filter, linear.filter.parameters(), linear.delays, linear.drift_rates);
     // A model that is still wrong may go anywhere outside the samples that it has seen.
     return best.score.white() ? !ForwardTest::IsFarBetter(other, own)
-                              : own < ForwardTest::kLead * other;
+                              : own < kLead * other;
   }
 
   /// The lowest order first.
