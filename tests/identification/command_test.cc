@@ -44,6 +44,31 @@ TEST_F(IdentifyCommandTest, AHubThatDriftsIsAnIntegrator) {
   EXPECT_GT(result["simulation_fit_pct"][0], 80);
 }
 
+TEST_F(IdentifyCommandTest, AModelWithFrictionTrainsOverItsRangesAndExports) {
+  const nlohmann::json result =
+      Run(RIGLOOP_SOURCE_DIR "/tests/identification/data/link_with_gaps.csv",
+          {"--output", "4", "--bridge", "250", "--json", "--set", "inputs[0].min=-10", "--set",
+           "inputs[0].max=10"})
+          .Json();
+  EXPECT_THAT(result["nonlinearities"], ::testing::Contains("friction_theta"));
+  const std::string spec =
+      folder_.Write("spec.toml", "version = 1\nrange.theta = [-0.5, 0.5]\nsettle = 1.5");
+  // So short a search need not meet the lines.
+  const Outcome trained =
+      Rigloop({"train", model_, "--spec", spec, "--out", folder_ / "run", "--json", "--set",
+               "learner.gradient={linear_steps = 50, steps = 50}"});
+  EXPECT_THAT(trained.out, AllOf(HasSubstr("friction_theta = "), HasSubstr("variation1 = ")));
+  EXPECT_EQ(Rigloop({"export", folder_ / "run", "--c", folder_ / "c"}).status, 0);
+}
+
+TEST_F(IdentifyCommandTest, TheVerdictIsOfTheFileAsItIsWritten) {
+  EXPECT_THAT(Run(log_, {"--json"}).Json()["verdict"].get<std::string>(),
+              ::testing::StartsWith("good"));
+  const nlohmann::json clipped =
+      Run(log_, {"--json", "--overwrite", "--set", "effects.u1.dead_band=100"}).Json();
+  EXPECT_THAT(clipped["verdict"].get<std::string>(), ::testing::StartsWith("poor"));
+}
+
 TEST_F(IdentifyCommandTest, BadRequestsAreNamedAndWriteNothing) {
   std::string still;
   for (int k = 0; k < 200; ++k) still += fmt::format("{},1,{}\n", k * 0.1, k % 3);

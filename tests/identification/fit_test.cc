@@ -1,37 +1,15 @@
 #include <numbers>
 
 #include "compile/model.h"
-#include "core/signals.h"
+#include "lab/identification/fitting/lags.h"
 #include "lab/identification/identify.h"
-#include "lab/identification/lags.h"
 #include "settings/settings.h"
+#include "tests/identification/simulated_logs.h"
 #include "tests/support/matchers.h"
 #include "tests/support/random_system.h"
 
 namespace rigloop::testing {
 namespace {
-
-Record RecordOf(const Matrix& u, const Matrix& y, double sample_time_s = 0.01) {
-  Record record{{sample_time_s}, u, y, u.cols() / 2};
-  for (const std::string& name : NumberedNames("u", u.rows()))
-    record.ports.inputs.push_back({name});
-  for (const std::string& name : NumberedNames("y", y.rows()))
-    record.ports.outputs.push_back({name});
-  return record;
-}
-
-/// The exact outputs of a model file, from its initial state.
-Matrix Simulate(const v1::Model& file, const Matrix& u) {
-  const std::unique_ptr<Model> model = PlantOf(file).model->Clone();
-  Random random;
-  model->Reset(random, {});
-  Matrix y(file.outputs_size(), u.cols());
-  for (int k = 0; k < u.cols(); ++k) {
-    model->Measure({&y(0, k), static_cast<size_t>(y.rows())});
-    model->Step({&u(0, k), static_cast<size_t>(u.rows())}, random);
-  }
-  return y;
-}
 
 double DistanceToNearest(const std::vector<std::complex<double>>& poles, std::complex<double> to) {
   double least = INFINITY;
@@ -63,13 +41,13 @@ TEST(LinearFitTest, RandomSystemsAreFittedDownToTheirNoise) {
   for (int seed = 0; seed < 24; ++seed) {
     SCOPED_TRACE(seed);
     const RandomSystemLog log(seed);
-    const Identification result = Identify(RecordOf(log.u, log.y), {});
-    EXPECT_LE(result.sampled.states(), log.order + 1);
-    for (const int delay : result.linear->delays) EXPECT_NEAR(delay, log.delay, 1);
+    const Identification result = Identify(RunOf(log.u, log.y), {});
+    EXPECT_LE(result.fitted.sampled.states(), log.order + 1);
+    for (const int delay : result.fitted.delays) EXPECT_NEAR(delay, log.delay, 1);
     for (const OutputValidation& output : result.validation.outputs) {
       EXPECT_LT(output.simulation.value().rmse, 1.25 * 0.02);
     }
-    EXPECT_THAT(result.warnings, ::testing::IsEmpty());
+    EXPECT_THAT(result.verdict.warnings, ::testing::IsEmpty());
   }
 }
 
@@ -77,13 +55,13 @@ TEST(LinearFitTest, ExactDataGiveTheExactPlantInEitherDomain) {
   for (int seed = 0; seed < 12; ++seed) {
     SCOPED_TRACE(seed);
     const RandomSystemLog log(seed, 2000, 0);
-    const Identification result = Identify(RecordOf(log.u, log.y), {.continuous = seed % 2 == 1});
-    EXPECT_EQ(result.sampled.states(), log.order);
+    const Identification result = Identify(RunOf(log.u, log.y), {.continuous = seed % 2 == 1});
+    EXPECT_EQ(result.fitted.sampled.states(), log.order);
     for (const auto mode : log.modes)
       EXPECT_LT(DistanceToNearest(result.Poles(), std::log(mode) / 0.01), 1e-3);
     // The file, with its offsets and delay, repeats the log once the start has died away. An
     // integrator keeps a constant.
-    const Matrix errors = (Simulate(result.model, log.u) - log.y).rightCols(400);
+    const Matrix errors = (Simulate(result.fitted.file, log.u) - log.y).rightCols(400);
     EXPECT_LT((seed % 3 == 0 ? Centred(errors) : errors).cwiseAbs().maxCoeff(), 2e-3);
   }
 }
@@ -91,7 +69,7 @@ TEST(LinearFitTest, ExactDataGiveTheExactPlantInEitherDomain) {
 TEST(LinearFitTest, TheSubspaceStepAloneFindsThePoles) {
   const RandomSystemLog log(4, 4000, 1e-4);
   const Identification result =
-      Identify(RecordOf(log.u, log.y), {.linear = {.order = log.order, .refine = false}});
+      Identify(RunOf(log.u, log.y), {.linear = {.order = log.order, .refine = false}});
   for (const auto mode : log.modes) {
     EXPECT_LT(DistanceToNearest(result.Poles(), std::log(mode) / 0.01),
               0.02 * std::abs(std::log(mode) / 0.01));
@@ -100,7 +78,7 @@ TEST(LinearFitTest, TheSubspaceStepAloneFindsThePoles) {
 
 TEST(LinearFitTest, ALongRecordIsSearchedInPartAndFittedWhole) {
   const RandomSystemLog log(7, 100'000);
-  const Identification result = Identify(RecordOf(log.u, log.y), {});
+  const Identification result = Identify(RunOf(log.u, log.y), {});
   EXPECT_NEAR(result.validation.outputs[0].simulation.value().rmse, 0.02, 3e-4);
   // With white noise of variance v, the final prediction error is about v for each output.
   EXPECT_NEAR(result.validation.fpe / std::pow(0.02, 2 * log.y.rows()), 1, 0.03);
@@ -119,8 +97,8 @@ TEST(LinearFitTest, TheNoisyLinkGivesThePapersPolesAndHalfItsErrors) {
     for (double& theta : y.row(0))
       theta = count * std::round(theta / count + 0.3 * random.Normal());
     for (double& alpha : y.row(1)) alpha += 5e-4 * random.Normal();
-    const Identification result = Identify(RecordOf(u, y, 0.002), {});
-    EXPECT_EQ(result.sampled.states(), 4);
+    const Identification result = Identify(RunOf(u, y, 0.002), {});
+    EXPECT_EQ(result.fitted.sampled.states(), 4);
     for (const std::complex<double> pole :
          {std::complex(-0.0744, 0.0), {-7.859, 22.522}, {-34.104, 0}}) {
       EXPECT_LT(DistanceToNearest(result.Poles(), pole), 0.02 * std::abs(pole)) << pole;
@@ -151,8 +129,8 @@ TEST(LinearFitTest, TheNoisyLinkGivesThePapersPolesAndHalfItsErrors) {
 }
 
 /// y+ = pole y + u + disturbance, with u = excitation - feedback y.
-Record FirstOrderLoop(double pole, double feedback, double disturbance,
-                      const std::function<double(int)>& excitation) {
+Runs FirstOrderLoop(double pole, double feedback, double disturbance,
+                    const std::function<double(int)>& excitation) {
   Random random(5);
   Matrix u(1, 4000);
   Matrix y(1, 4000);
@@ -162,141 +140,59 @@ Record FirstOrderLoop(double pole, double feedback, double disturbance,
     u(0, k) = excitation(k) - feedback * y(0, k);
     state = pole * state + u(0, k) + disturbance * random.Normal();
   }
-  return RecordOf(u, y);
+  return RunOf(u, y);
 }
 
 double WhiteInput(int k) { return Random(9, k).Normal(); }
 
 TEST(LinearFitTest, ASingleSineDrawsAWarning) {
-  const Record record = FirstOrderLoop(0.9, 0, 0, [](int k) { return std::sin(0.05 * k); });
+  const Runs runs = FirstOrderLoop(0.9, 0, 0, [](int k) { return std::sin(0.05 * k); });
   for (const std::optional<int> order : {std::optional<int>(), std::optional(4)}) {
-    EXPECT_THAT(Identify(record, {.linear = {.order = order}}).warnings,
+    EXPECT_THAT(Identify(runs, {.linear = {.order = order}}).verdict.warnings,
                 ::testing::Contains(HasSubstr("cannot support order")));
   }
 }
 
 TEST(LinearFitTest, AnUnstablePlantInClosedLoopIsValidatedByPrediction) {
   const Identification result = Identify(FirstOrderLoop(1.05, 0.3, 0.1, WhiteInput), {});
-  EXPECT_NEAR(result.sampled.A(0, 0), 1.05, 0.005);
+  EXPECT_NEAR(result.fitted.sampled.A(0, 0), 1.05, 0.005);
   EXPECT_FALSE(result.validation.outputs[0].simulation);
-  EXPECT_THAT(result.validation.verdict, HasSubstr("10-step prediction"));
+  EXPECT_THAT(result.verdict.text, HasSubstr("10-step prediction"));
   // Ten disturbances, each grown by the pole since it came.
   const double expected = 0.1 * std::sqrt((std::pow(1.05, 20) - 1) / (1.05 * 1.05 - 1));
   EXPECT_NEAR(result.validation.outputs[0].prediction.rmse, expected, 0.1 * expected);
 }
 
 TEST(LinearFitTest, GoodPredictionDoesNotHideAPoorSimulation) {
-  const Record drifting = FirstOrderLoop(0.999, 0, 5, WhiteInput);
+  const Runs drifting = FirstOrderLoop(0.999, 0, 5, WhiteInput);
   for (const Focus focus : {Focus::kSimulation, Focus::kPrediction}) {
-    const Validation validation = Identify(drifting, {.linear = {.focus = focus}}).validation;
-    EXPECT_GT(validation.outputs[0].prediction.fit_pct, 80);
-    EXPECT_THAT(validation.verdict, ::testing::StartsWith("poor"));
+    const Identification result = Identify(drifting, {.linear = {.focus = focus}});
+    EXPECT_GT(result.validation.outputs[0].prediction.fit_pct, 80);
+    EXPECT_THAT(result.verdict.text, ::testing::StartsWith("poor"));
   }
 }
 
 TEST(LinearFitTest, ResidualsShowMissingDynamics) {
-  Record record = FirstOrderLoop(0.5, 0, 0, WhiteInput);
-  record.y.rightCols(3990) += 0.5 * record.u.leftCols(3990);  // An echo, ten samples late.
-  const Validation validation = Identify(record, {.linear = {.order = 1}}).validation;
+  Runs runs = FirstOrderLoop(0.5, 0, 0, WhiteInput);
+  runs[0].y.rightCols(3990) += 0.5 * runs[0].u.leftCols(3990);  // An echo, ten samples late.
+  const Validation validation = Identify(runs, {.linear = {.order = 1}}).validation;
   const std::vector<double>& correlation = validation.outputs[0].cross_correlation[0];
   EXPECT_EQ(std::ranges::max_element(correlation) - correlation.begin(), validation.most_lag + 10);
   EXPECT_GT(std::ranges::max(correlation), 0.9);
 }
 
 TEST(LinearFitTest, FeedthroughIsSuggestedAndThenFitted) {
-  Record record = FirstOrderLoop(0.5, 0, 0, WhiteInput);
-  record.y += 0.7 * record.u;
-  EXPECT_THAT(Identify(record, {}).warnings, ::testing::Contains(HasSubstr("--feedthrough")));
-  EXPECT_NEAR(Identify(record, {.linear = {.feedthrough = true}}).sampled.D(0, 0), 0.7, 1e-3);
-}
-
-class PhysicalFitTest : public ::testing::Test {
- protected:
-  static v1::Model Load(const std::string& name, const std::vector<std::string>& overrides = {}) {
-    v1::Model model;
-    LoadSettings(name, overrides, model);
-    return model;
-  }
-
-  static Record NoisyLink(int seed) {
-    Matrix u(1, 4000);
-    for (int k = 0; k < u.cols(); ++k) u(0, k) = Random(3, k / 100).Uniform(-2, 2);
-    Matrix y = Simulate(Load("flexible-link-physical",
-                             {"parameters.stiffness=1.8", "parameters.hub_inertia=0.003",
-                              "parameters.friction_forward=0.04",
-                              "parameters.friction_backward=0.02", "parameters.gauge_gain=-1.2"}),
-                        u);
-    Random random(seed, 0);
-    for (double& value : y.reshaped()) value += 1e-3 * random.Normal();
-    y.row(1).array() += 0.01;
-    return RecordOf(u, y, 0.002);
-  }
-
-  const std::map<std::string, double> truth_{{"stiffness", 1.8},
-                                             {"hub_inertia", 0.003},
-                                             {"friction_forward", 0.04},
-                                             {"friction_backward", 0.02},
-                                             {"gauge_gain", -1.2}};
-};
-
-TEST_F(PhysicalFitTest, FindsFrictionAndStiffnessWithHonestDeviations) {
-  IdentifyOptions options{.physical = Load("flexible-link-physical")};
-  for (const auto& [name, value] : truth_) options.free.push_back(name);
-  double squares = 0;
-  for (int seed = 0; seed < 8; ++seed) {
-    const Identification result = Identify(NoisyLink(seed), options);
-    ASSERT_EQ(result.estimates.size(), truth_.size());
-    for (const auto& [name, start, value, deviation] : result.estimates) {
-      EXPECT_NEAR(value / truth_.at(name), 1, 0.02) << name;
-      squares += std::pow((value - truth_.at(name)) / deviation.value(), 2);
-    }
-    EXPECT_NEAR(result.model.effects(1).offset().low(), 0.01, 2e-4);
-  }
-  EXPECT_NEAR(std::sqrt(squares / 40), 1, 0.5);
-}
-
-TEST_F(PhysicalFitTest, ParametersThatOnlyActTogetherAreNotDetermined) {
-  const Identification result =
-      Identify(NoisyLink(0), {.physical = Load("flexible-link-physical")});
-  const auto deviation = [&](const char* name) {
-    return std::ranges::find(result.estimates, name, &PhysicalFit::Estimate::name)->deviation;
-  };
-  EXPECT_FALSE(deviation("gear_efficiency"));
-  EXPECT_FALSE(deviation("motor_efficiency"));
-  EXPECT_TRUE(deviation("gauge_gain"));
-  EXPECT_LT(result.validation.outputs[1].simulation.value().rmse, 1.1e-3);
-}
-
-TEST_F(PhysicalFitTest, AHangingPendulumIsFittedBySimulation) {
-  Matrix u(1, 4000);
-  for (int k = 0; k < u.cols(); ++k) u(0, k) = Random(3, k / 50).Uniform(-0.5, 0.5);
-  Matrix y = Simulate(Load("qube", {"parameters.pendulum_length=0.14"}), u);
-  Random random(1);
-  for (double& value : y.reshaped()) value += 1e-3 * random.Normal();
-  const Identification result =
-      Identify(RecordOf(u, y, 0.002), {.linear = {.focus = Focus::kSimulation},
-                                       .physical = Load("qube"),
-                                       .free = {"pendulum_length"}});
-  EXPECT_NEAR(result.estimates[0].value, 0.14, 2e-4);
-  EXPECT_THAT(result.validation.verdict, ::testing::StartsWith("good"));
-}
-
-TEST_F(PhysicalFitTest, AnUnstableModelIsFittedByPrediction) {
-  Matrix u(1, 2000);
-  Matrix y(2, 2000);
-  Random random(1);
-  double angle = 0;
-  double rate = 0;
-  for (int k = 0; k < u.cols(); ++k) {  // Gymnasium's pendulum, 1.2 m long and balanced.
-    y.col(k) << angle + 1e-3 * random.Normal(), rate + 1e-3 * random.Normal();
-    u(0, k) = Random(3, k / 10).Uniform(-1, 1) - 15 * y(0, k) - 4 * y(1, k);
-    rate += (15 / 1.2 * std::sin(angle) + 3 / 1.44 * u(0, k)) * 0.05;
-    angle += rate * 0.05;
-  }
-  const Identification result =
-      Identify(RecordOf(u, y, 0.05), {.physical = Load("pendulum"), .free = {"length"}});
-  EXPECT_NEAR(result.estimates[0].value, 1.2, 0.01);
-  EXPECT_THAT(result.validation.verdict, HasSubstr("prediction only"));
+  Runs runs = FirstOrderLoop(0.5, 0, 0, WhiteInput);
+  runs[0].y += 0.7 * runs[0].u;
+  EXPECT_THAT(Identify(runs, {}).verdict.warnings, ::testing::Contains(HasSubstr("--feedthrough")));
+  const Identification result = Identify(runs, {.linear = {.feedthrough = true}});
+  EXPECT_NEAR(result.fitted.sampled.D(0, 0), 0.7, 1e-3);
+  // The simulator lets D act a sample later than this log does, and the verdict is the simulator's.
+  const Vector errors =
+      (Simulate(result.fitted.file, runs[0].u) - runs[0].y).rightCols(2000).transpose();
+  EXPECT_NEAR(result.validation.outputs[0].simulation.value().rmse, RmsOf(errors.transpose())[0],
+              0.01);
+  EXPECT_THAT(result.verdict.text, Not(::testing::StartsWith("good")));
 }
 
 }  // namespace

@@ -28,11 +28,22 @@ bool Drifts(const Vector& errors) {
 DriftFilter::DriftFilter(double rate, Eigen::Index samples, Eigen::Index width)
     : level_noise_(rate * rate),
       slope_noise_(std::pow(std::min(rate, kQuickestSlope * DriftRateOver(samples)), 4)),
-      covariance_(
-          Eigen::Vector2d(kFirstVariance, kFirstVariance * std::sqrt(slope_noise_)).asDiagonal()),
+      of_level_(rate == 0 ? 0 : kFirstVariance),
+      of_slope_(kFirstVariance * std::sqrt(slope_noise_)),
+      settled_slope_(1.1 * std::sqrt(slope_noise_ * (level_noise_ + 2 * std::sqrt(slope_noise_)))),
       levels_(Vector::Zero(width)),
-      slopes_(Vector::Zero(width)) {
-  if (rate == 0) covariance_.setZero();
+      slopes_(Vector::Zero(width)) {}
+
+void DriftFilter::UpdateGains() {
+  const double surprise = 1 / (of_level_ + 1);
+  level_gain_ = of_level_ * surprise;
+  slope_gain_ = of_both_ * surprise;
+  scale_ = std::sqrt(surprise);
+  of_slope_ -= slope_gain_ * of_both_;
+  of_level_ = level_gain_ + 2 * slope_gain_ + of_slope_ + level_noise_;
+  of_both_ = slope_gain_ + of_slope_;
+  of_slope_ += slope_noise_;
+  settled_ = of_slope_ <= settled_slope_;
 }
 
 RIGLOOP_VECTORISED void DriftFilter::Apply(double* values, Eigen::Index count, Eigen::Index stride,
@@ -40,26 +51,18 @@ RIGLOOP_VECTORISED void DriftFilter::Apply(double* values, Eigen::Index count, E
   double* __restrict const levels = levels_.data();
   double* __restrict const slopes = slopes_.data();
   const Eigen::Index width = levels_.size();
-  double of_level = covariance_(0, 0);
-  double of_both = covariance_(0, 1);
-  double of_slope = covariance_(1, 1);
   for (Eigen::Index k = 0; k < count; ++k, values += stride) {
-    const double surprise = 1 / (of_level + 1);
-    const double level_gain = of_level * surprise;
-    const double slope_gain = of_both * surprise;
-    const double scale = weight * std::sqrt(surprise);
+    if (!settled_) UpdateGains();
+    const double level_gain = level_gain_;
+    const double slope_gain = slope_gain_;
+    const double scale = weight * scale_;
     for (Eigen::Index j = 0; j < width; ++j) {
       const double innovation = values[j] - levels[j];
       slopes[j] += slope_gain * innovation;
       levels[j] += level_gain * innovation + slopes[j];
       values[j] = scale * innovation;
     }
-    of_slope -= slope_gain * of_both;
-    of_level = level_gain + 2 * slope_gain + of_slope + level_noise_;
-    of_both = slope_gain + of_slope;
-    of_slope += slope_noise_;
   }
-  covariance_ << of_level, of_both, of_both, of_slope;
 }
 
 Matrix WithoutDrift(Matrix samples, double rate, Eigen::Index total) {

@@ -16,12 +16,19 @@ class DriftFilter {
   /// `stride` values apart.
   void Apply(double* values, Eigen::Index count, Eigen::Index stride, double weight);
 
-  /// Of the next sample, in units of the noise's. Apply divides each innovation by its root.
-  double innovation_variance() const { return 1 + covariance_(0, 0); }
+  /// Of the latest sample, in units of the noise's. Apply divides each innovation by its root.
+  double innovation_variance() const { return 1 / (scale_ * scale_); }
 
  private:
-  double level_noise_, slope_noise_;  // Variances, as below.
-  Eigen::Matrix2d covariance_;  // Of the level and the slope, in units of the noise's variance.
+  void UpdateGains();
+
+  // Variances and a covariance, in units of the noise's variance.
+  double level_noise_, slope_noise_;
+  double of_level_, of_slope_, of_both_ = 0;
+  double settled_slope_;  // The slope's variance is the last to near its steady value.
+
+  bool settled_ = false;  // Then the gains stay as they are, which spares a division and a root.
+  double level_gain_ = 0, slope_gain_ = 0, scale_ = 1;
   Vector levels_, slopes_;
 };
 

@@ -1,6 +1,5 @@
 #include "lab/identification/linear/candidate_fitter.h"
 
-#include <Eigen/LU>
 #include <cmath>
 
 #include "lab/identification/fitting/parallel.h"
@@ -15,21 +14,6 @@ constexpr double kSlowTurn = 10;
 /// A finished model's modes decay by at least e to this power.
 constexpr double kLeastDecay = 0.05;
 constexpr double kPlainDecay = 1.5;
-
-/// In a basis of its modes, so that each real pole and each pair can be changed alone.
-StateSpace InModes(const StateSpace& model, const Modes& modes) {
-  const Matrix basis = modes.RealBasis();
-  return {.A = Matrix(basis.inverse()) * model.A * basis, .C = model.C * basis};
-}
-
-/// The places of a pole and its conjugate, or of all the others.
-std::vector<int> PlacesOf(const Modes& modes, std::complex<double> pole, bool own) {
-  std::vector<int> places;
-  for (int i = 0; i < modes.poles.size(); ++i) {
-    if ((modes.poles[i] == pole || modes.poles[i] == std::conj(pole)) == own) places.push_back(i);
-  }
-  return places;
-}
 
 }  // namespace
 
@@ -125,9 +109,9 @@ std::optional<Candidate> CandidateFitter::WithIntegrator(const Candidate& candid
            std::abs(std::arg(pole)) * samples < kSlowTurn;
   });
   if (slow == modes.poles.end()) return std::nullopt;
-  StateSpace modal = InModes(model, modes);
+  StateSpace modal = modes.InRealBasis(model);
   if (slow->imag() != 0) {
-    const std::vector<int> pair = PlacesOf(modes, *slow, true);
+    const std::vector<int> pair = modes.PlacesOf(*slow);
     modal.A(pair, pair) = Matrix{{1, 0}, {0, 1 - std::abs(1.0 - *slow)}};
   }
   Candidate pinned = FromModes(Modes(modal.A), modal.C, candidate.delays);
@@ -161,7 +145,9 @@ Candidate CandidateFitter::Finished(Candidate candidate) const {
   const std::vector<Candidate> stable =
       MapInParallel(std::vector{kSlowDecay, kPlainDecay, kLeastDecay},
                     [&](double decay) { return Damped(candidate, decay); });
-  const Candidate& lasting = Beats(stable.back(), *pinned) ? stable.back() : *pinned;
+  // Many rigs integrate, and few decay more slowly than their logs are long.
+  const Candidate& lasting =
+      rigloop::Beats(stable.back().score, pinned->score, 4) ? stable.back() : *pinned;
   // The evidence for an integrator, or nearly one, is that no mode which plainly decays can stand
   // in for it.
   const auto stands_in = [&](const Candidate& each) {
@@ -174,12 +160,8 @@ Candidate CandidateFitter::WithoutNeedlessModes(Candidate best) const {
   while (true) {
     const StateSpace model = best.filter.Matrices();
     const Modes modes(model.A);
-    const StateSpace modal = InModes(model, modes);
-    std::vector<std::vector<int>> choices;
-    for (const std::complex<double> dropped : modes.poles) {
-      std::vector<int> kept = PlacesOf(modes, dropped, false);
-      if (!kept.empty() && dropped.imag() >= 0) choices.push_back(std::move(kept));
-    }
+    const StateSpace modal = modes.InRealBasis(model);
+    const std::vector<std::vector<int>> choices = modes.EachWithoutOne();
     if (choices.empty()) return best;
     const std::vector<Candidate> smaller =
         MapInParallel(choices, [&](const std::vector<int>& kept) {

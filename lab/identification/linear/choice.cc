@@ -44,17 +44,24 @@ class Choice {
                search.tried().end()) {}
 
   Chosen Run() const {
-    const Candidate first = AgainstQuickerDrift(Pruned(fitter_, tried_));
+    std::optional<Candidate> wary;
+    const Candidate first = AgainstQuickerDrift(Pruned(fitter_, tried_), wary);
     const Candidate drifting = fitter_.WithDrift(first.drift_rates).Finished(first);
-    Chosen chosen{AgainstNoDrift(drifting)};
-    const std::optional<Matrix> gain = StaticGainOf(PlantIn(chosen.model.filter.Matrices(), Focus::kSimulation));
-    const std::optional<Matrix> other = StaticGainOf(PlantIn(drifting.filter.Matrices(), Focus::kSimulation));
-    if (gain && other) chosen.gain_in_doubt = std::min((*gain - *other).norm() / std::max(gain->norm(), 1.0), kMostDoubt);
+    Chosen chosen{
+        AgainstNoDrift(drifting, std::max(fitter_.SlowModes(first), fitter_.SlowModes(drifting)))};
+    const std::optional<Matrix> gain =
+        StaticGainOf(PlantIn(chosen.model.filter.Matrices(), Focus::kSimulation));
+    const std::optional<Matrix> other =
+        StaticGainOf(PlantIn(drifting.filter.Matrices(), Focus::kSimulation));
+    if (!drifting.score.white() && Drifts(drifting)) chosen.wary = wary.value_or(drifting);
+    if (gain && other)
+      chosen.gain_in_doubt =
+          std::min((*gain - *other).norm() / std::max(gain->norm(), 1.0), kMostDoubt);
     return chosen;
   }
 
  private:
-  Candidate AgainstNoDrift(const Candidate& drifting) const {
+  Candidate AgainstNoDrift(const Candidate& drifting, int slow_modes) const {
     const CandidateFitter own = fitter_.WithDrift(drifting.drift_rates);
 
     const bool sure = drifting.filter.integrator() || DeterminesStaticGain(own, drifting);
@@ -69,22 +76,22 @@ class Choice {
     });
     const std::vector<Candidate> damped =
         sure ? std::vector<Candidate>() : WithoutSlowModes(steady);
-    std::erase_if(steady, [&](const Candidate& each) {
-      return plain_.SlowModes(each) > plain_.SlowModes(drifting);
-    });
+    std::erase_if(steady,
+                  [&](const Candidate& each) { return plain_.SlowModes(each) > slow_modes; });
     if (steady.empty()) steady = damped;
     if (steady.empty()) return drifting;
     Candidate plain = plain_.Finished(Pruned(plain_, steady));
-    if (plain_.SlowModes(plain) > plain_.SlowModes(drifting)) plain = drifting;
+    if (plain_.SlowModes(plain) > slow_modes) plain = drifting;
     if (!test_.usable()) return plain;
     if (!right) {
       steady.append_range(damped);
       return ByForwardTest(plain, drifting, steady);
     }
     const double loss = GainOver(own.Refined(drifting, 0).score, own.Refined(plain, 0).score);
-    return loss < kNearlyAsLikely && ErrorOf(plain) < ErrorOf(drifting) ? plain : drifting;
+    return loss < kNearlyAsLikely && ForwardTest::IsFarBetter(ErrorOf(plain), ErrorOf(drifting))
+               ? plain
+               : drifting;
   }
-
 
   bool Drifts(Candidate candidate) const {
     const OutputErrorFit fit = plain_.FitFor(candidate.delays);
@@ -117,7 +124,7 @@ class Choice {
   /// A large drift leaks through its filter, and further modes then follow it. A quicker filter is
   /// the right one if it leaves white errors, is more likely, and still shows the static gain.
   /// Whether or not it is, a slow mode that the inputs really drive must still show through it.
-  Candidate AgainstQuickerDrift(Candidate best) const {
+  Candidate AgainstQuickerDrift(Candidate best, std::optional<Candidate>& quickest) const {
     std::vector<Candidate> simpler;
     std::ranges::copy_if(tried_, std::back_inserter(simpler), [&](const Candidate& each) {
       return each.filter.order() < best.filter.order();
@@ -138,6 +145,7 @@ class Choice {
       });
       if (!white.empty()) return wary.BestOf(white);
       const Candidate& winner = wary.BestOf(refitted);
+      if (fitter_.Beats(winner, best) && DeterminesStaticGain(wary, winner)) quickest = winner;
       const Candidate& as_first_fitted = simpler[&winner - refitted.data()];
       if (fitter_.SlowModes(as_first_fitted) < fitter_.SlowModes(best)) best = as_first_fitted;
       if (winner.score.persistence < kNearlyIndependent) break;
@@ -152,14 +160,6 @@ class Choice {
     all.append_range(others);
     const std::vector<double> errors =
         MapInParallel(all, [&](const Candidate& each) { return ErrorOf(each); });
-    if (getenv("DBG")) {
-      fmt::print(stderr, "forward");
-      for (size_t i = 0; i < all.size(); ++i)
-        fmt::print(stderr, " {}:{:.3f}", all[i].filter.order(), errors[i]);
-      for (auto& a : search_.arx_models())
-        fmt::print(stderr, " arx{}:{:.3f}", a.lags, a.stable ? a.forward_error : -1);
-      fmt::print(stderr, "\n");
-    }
     const size_t finalist = ForwardTest::IsBetter(errors[1], errors[0]) ? 1 : 0;
     size_t best = finalist;
     for (size_t i = 2; i < all.size(); ++i) {
@@ -184,14 +184,7 @@ class Choice {
 
 }  // namespace
 
-Chosen ChooseSimulation(const StructureSearch& search, const ScaledRuns& runs,
-                           bool order_given) {
-  if (getenv("DBG")) {
-    for (auto& t : search.tried())
-      fmt::print(stderr, "n={} d={} cv={:.4g} pers={:.1f} slow={}\n", t.filter.order(), t.delays[0],
-                 std::pow(t.score.rms().prod(), 1.0 / runs.outputs()), t.score.persistence,
-                 search.fitter().SlowModes(t));
-  }
+Chosen ChooseSimulation(const StructureSearch& search, const ScaledRuns& runs, bool order_given) {
   return Choice(search, runs, order_given).Run();
 }
 

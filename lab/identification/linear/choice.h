@@ -6,7 +6,12 @@ namespace rigloop {
 
 struct Chosen {
   Candidate model;
-  double gain_in_doubt = 0;  // As LinearFit has it.
+  /// How far off, as a share, the static gain of the best model with drift is. The log cannot tell
+  /// them apart.
+  double gain_in_doubt = 0;
+  /// The best model with the quickest drift that leaves its static gain determined, if its errors
+  /// drift and are not white. What is left of them may be a nonlinearity's.
+  std::optional<Candidate> wary;
 };
 
 /// The finished simulation model to keep, of those that `search` tried on `runs`, with the drift

@@ -45,8 +45,8 @@ FittedModel LinearFile(LinearFit fit, const Runs& runs, const ScaledRuns& scaled
   const auto parameter_count = static_cast<int>(uncertain.L.cols());
   Vector of_gain = Vector::Zero(uncertain.values.size());
   const std::vector<int> driven = filter.DrivenBy(1 + scaled.inputs());
-  of_gain(driven) = uncertain.values(driven) * fit.gain_in_doubt / DeviationsFor(1);
-  if (fit.gain_in_doubt > 0) uncertain.L = Joined({uncertain.L, of_gain});
+  of_gain(driven) = uncertain.values(driven) * fit.found.gain_in_doubt / DeviationsFor(1);
+  if (fit.found.gain_in_doubt > 0) uncertain.L = Joined({uncertain.L, of_gain});
   if (fit.drift_rates.maxCoeff() > 0)
     filter.FitOffsets(scaled.FitFor(delays, fit.focus, 0 * fit.drift_rates));
   const RestingModel rest(filter.Matrices(), fit.focus, scaled);

@@ -5,7 +5,6 @@
 #include "core/error.h"
 #include "core/stopwatch.h"
 #include "lab/identification/fitting/drift.h"
-#include "lab/identification/linear/choice.h"
 #include "lab/identification/linear/resting_model.h"
 
 namespace rigloop {
@@ -32,7 +31,7 @@ LinearFit FitBySubspace(const ScaledRuns& runs, const LinearOptions& options) {
   Candidate model{{Modes(A - K * C), Joined({Vector::Zero(n), B, K}), C, 1}, delays};
   const Vector no_drift = Vector::Zero(runs.outputs());
   model.filter.FitOffsets(runs.FitFor(delays, Focus::kPrediction, no_drift));
-  return {model,  Focus::kPrediction, no_drift, 0, runs.Liveliest(kSearchedSamples), 1, model, {},
+  return {model,  Focus::kPrediction, no_drift, runs.Liveliest(kSearchedSamples), 1, {model}, {},
           seconds};
 }
 
@@ -67,15 +66,15 @@ Candidate WithSlowerMode(const CandidateFitter& fitter, const Candidate& candida
 Candidate OnAllSamples(const LinearFit& fit, const ScaledRuns& runs, bool feedthrough) {
   const CandidateFitter fitter(
       runs, fit.focus, feedthrough,
-      fit.found.drift_rates * (runs.drift_rate() / fit.searched.drift_rate()));
-  const StateSpace model = fit.found.filter.Matrices();
+      fit.found.model.drift_rates * (runs.drift_rate() / fit.searched.drift_rate()));
+  const StateSpace model = fit.found.model.filter.Matrices();
   Modes modes(model.A);
   modes.Unthin(fit.stride);
-  std::vector<int> delays = fit.found.delays;
+  std::vector<int> delays = fit.found.model.delays;
   for (int& delay : delays) delay = std::min(delay * fit.stride, LongestDelay(runs));
   Candidate whole = fitter.Refined(fitter.FromModes(modes, model.C, delays),
                                    CandidateFitter::kScreeningIterations);
-  const double ratio = whole.score.rms().cwiseQuotient(fit.found.score.rms()).maxCoeff();
+  const double ratio = whole.score.rms().cwiseQuotient(fit.found.model.score.rms()).maxCoeff();
   if (fit.stride > 1 || fit.focus == Focus::kPrediction || ratio < kUntypicalErrorRatio)
     return whole;
   const Candidate slower = fitter.Refined(WithSlowerMode(fitter, whole, 1 - 1.0 / kSearchedSamples),
@@ -96,16 +95,18 @@ LinearFit FitLinear(const ScaledRuns& runs, const LinearOptions& options,
   StructureSearch search(searched, options, focus);
   search.Run(progress);
   progress("choosing among the models");
-  const auto [found, gain_in_doubt] = focus == Focus::kSimulation ? ChooseSimulation(search, searched, options.order.has_value()) : Chosen{ChoosePredictor(search, options)};
-  if (!options.focus && ShowsInstability(search, found, searched)) {
+  const Chosen found = focus == Focus::kSimulation
+                           ? ChooseSimulation(search, searched, options.order.has_value())
+                           : Chosen{ChoosePredictor(search, options)};
+  if (!options.focus && ShowsInstability(search, found.model, searched)) {
     LinearOptions predicting = options;
     predicting.focus = Focus::kPrediction;
     LinearFit predictor = FitLinear(runs, predicting, progress);
     if (Diverges(PlantIn(predictor.best.filter.Matrices(), Focus::kPrediction).A, runs.samples()))
       return predictor;
   }
-  LinearFit fit{found, focus,          Vector::Zero(runs.outputs()), gain_in_doubt, searched, stride,
-                found, search.tried(), search.subspace_seconds()};
+  LinearFit fit{found.model, focus,          Vector::Zero(runs.outputs()), searched, stride,
+                found,       search.tried(), search.subspace_seconds()};
   const bool in_part = searched.samples() < runs.samples();
   if (in_part) {
     progress("fitting all the samples");
@@ -116,9 +117,13 @@ LinearFit FitLinear(const ScaledRuns& runs, const LinearOptions& options,
   const OutputErrorFit plain = runs.FitFor(fit.best.delays, focus, fit.drift_rates);
   ModalFilter levelled = fit.best.filter;
   levelled.FitOffsets(plain);
-  levelled.Refine(plain, 2, 1);
+  levelled.Refine(plain, in_part ? 2 : CandidateFitter::kFullIterations / 2,
+                  1 + 1 / static_cast<double>(runs.samples()));
   fit.drift_rates =
       DriftRatesFor(plain.Errors(levelled, levelled.parameters()), fit.best.drift_rates);
+  // A drift that is quicker than usual has shown itself already.
+  if (found.model.drift_rates.maxCoeff() > searched.drift_rate())
+    fit.drift_rates = fit.best.drift_rates;
   if (in_part || fit.drift_rates.minCoeff() == 0) {
     const CandidateFitter fitter(runs, focus, options.feedthrough, fit.drift_rates);
     fit.best = fitter.Finished(fitter.Adopted(fit.best.filter, fit.best.delays));

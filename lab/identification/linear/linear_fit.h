@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "lab/identification/linear/structure_search.h"
+#include "lab/identification/linear/choice.h"
 
 namespace rigloop {
 
@@ -12,13 +12,10 @@ struct LinearFit {
   Focus focus = Focus::kSimulation;
   Vector drift_rates;  // 0 for an output that does not drift.
 
-  /// How far off, as a share, the static gain of the best model with drift is. The log cannot tell them apart.
-  double gain_in_doubt = 0;
-
   /// A long log is searched in part, or thinned by a stride. The rest are of those samples.
   ScaledRuns searched;
   int stride = 1;
-  Candidate found;
+  Chosen found;
   std::vector<Candidate> tried;
   double subspace_seconds = 0;
 };

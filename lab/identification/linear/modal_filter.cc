@@ -181,18 +181,17 @@ std::vector<int> ModalFilter::DrivenBy(int drives) const {
   return linear;
 }
 
-void ModalFilter::MakeRoomForRuns(const OutputErrorFit& fit) {
-  parameters_.conservativeResizeLike(
-      Vector::Zero(coefficient_count() + std::ssize(fit.runs()) * state_count()));
+void ModalFilter::MakeRoomFor(int runs) {
+  parameters_.conservativeResizeLike(Vector::Zero(coefficient_count() + runs * state_count()));
 }
 
 void ModalFilter::FitDrives(const OutputErrorFit& fit) {
-  MakeRoomForRuns(fit);
+  MakeRoomFor(static_cast<int>(fit.runs().size()));
   parameters_ = Constrained(fit.SolveFor(*this, parameters_, DrivenBy(drives_)));
 }
 
 void ModalFilter::FitOffsets(const OutputErrorFit& fit) {
-  MakeRoomForRuns(fit);
+  MakeRoomFor(static_cast<int>(fit.runs().size()));
   parameters_ = Constrained(fit.SolveFor(*this, parameters_, Offsets()));
 }
 

@@ -23,6 +23,8 @@ class ModalFilter final : public Simulator {
   /// The state that is the integrator.
   std::optional<int> integrator() const { return integrator_; }
 
+  /// Any further runs start from zero.
+  void MakeRoomFor(int runs);
   /// Solves for B, D and the initial states, in which the output is linear.
   void FitDrives(const OutputErrorFit& fit);
   /// The same for the initial states and what the constant drives.
@@ -64,8 +66,7 @@ class ModalFilter final : public Simulator {
   /// Restores a pinned integrator, and the empty half that an odd order leaves in the last block.
   Vector Constrained(Vector coefficients) const;
   double LargestPole(const Vector& coefficients) const;
-  
-  void MakeRoomForRuns(const OutputErrorFit& fit);
+
   void AdvanceSlopes(const double* drive, double* rows);
 
   int order_;

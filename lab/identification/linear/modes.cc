@@ -3,6 +3,7 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 #include <cmath>
+#include <ranges>
 
 #include "core/error.h"
 
@@ -17,6 +18,30 @@ Modes::Modes(const Matrix& A) {
 Matrix Modes::Rebuilt() const {
   const Eigen::MatrixXcd moved = vectors * poles.asDiagonal();
   return Matrix(moved.real() + moved.imag()) * RealBasis().inverse();
+}
+
+StateSpace Modes::InRealBasis(const StateSpace& model) const {
+  const Matrix basis = RealBasis();
+  const Matrix inverse = basis.inverse();
+  return {model.domain, inverse * model.A * basis, inverse * model.B, model.C * basis, model.D};
+}
+
+std::vector<int> Modes::PlacesOf(std::complex<double> pole) const {
+  std::vector<int> places;
+  for (int i = 0; i < poles.size(); ++i) {
+    if (poles[i] == pole || poles[i] == std::conj(pole)) places.push_back(i);
+  }
+  return places;
+}
+
+std::vector<std::vector<int>> Modes::EachWithoutOne() const {
+  std::vector<std::vector<int>> choices;
+  for (const std::complex<double> dropped : poles) {
+    std::vector<int> kept(std::from_range, std::views::iota(0, static_cast<int>(poles.size())));
+    for (const int place : PlacesOf(dropped)) std::erase(kept, place);
+    if (!kept.empty() && dropped.imag() >= 0) choices.push_back(std::move(kept));
+  }
+  return choices;
 }
 
 void Modes::Unthin(int stride) {

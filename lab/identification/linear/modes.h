@@ -1,6 +1,7 @@
 #pragma once
 
 #include <complex>
+#include <vector>
 
 #include "core/state_space.h"
 
@@ -14,6 +15,12 @@ struct Modes {
   Matrix RealBasis() const { return vectors.real() + vectors.imag(); }
   /// The real matrix with these vectors and poles.
   Matrix Rebuilt() const;
+  /// `model`, whose A this is, in that basis. Each real pole and each pair then has its own states.
+  StateSpace InRealBasis(const StateSpace& model) const;
+  /// Those of a pole and its conjugate.
+  std::vector<int> PlacesOf(std::complex<double> pole) const;
+  /// For each real pole and each pair, the places of all the others, if there are any.
+  std::vector<std::vector<int>> EachWithoutOne() const;
   /// Makes the poles of a model of every `stride`-th sample those of a model of each sample.
   void Unthin(int stride);
 

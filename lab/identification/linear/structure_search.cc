@@ -12,19 +12,12 @@ namespace {
 
 constexpr int kHighestSearchedOrder = 12;
 constexpr int kOrdersWithoutGain = 2;
-/// The search for delays keeps a square matrix with this side.
-constexpr int kMostLaggedChannels = 2000;
+
 bool FitsBetter(const Candidate& a, const Candidate& b) {
   return a.score.rms().prod() < b.score.rms().prod();
 }
 
 }  // namespace
-
-int LongestDelay(const ScaledRuns& runs) {
-  return static_cast<int>(std::min<Eigen::Index>(
-      {limits::kDelayTicks - 1, kMostLaggedChannels / (runs.inputs() + runs.outputs()),
-       runs.shortest() / (2 + 2 * runs.inputs())}));
-}
 
 StructureSearch::StructureSearch(const ScaledRuns& runs, LinearOptions options, Focus focus)
     : runs_(runs),
@@ -32,9 +25,10 @@ StructureSearch::StructureSearch(const ScaledRuns& runs, LinearOptions options, 
       focus_(focus),
       fitter_(
           runs, focus, options_.feedthrough,
-          Vector::Constant(runs.outputs(), focus == Focus::kSimulation ? runs.drift_rate() : 0)) {
+          Vector::Constant(runs.outputs(), focus == Focus::kSimulation ? runs.drift_rate() : 0)),
+      longest_delay_(LongestClearDelay(runs)) {
   const Stopwatch watch;
-  first_delays_ = options_.delays ? *options_.delays : EstimateDelays(runs, LongestDelay(runs));
+  first_delays_ = options_.delays ? *options_.delays : EstimateDelays(runs, longest_delay_);
   subspace_seconds_ += watch.seconds();
 }
 
@@ -109,7 +103,7 @@ Candidate StructureSearch::BestOfOrder(int order) {
   });
   Candidate best = fitter_.Refined(fitter_.BestOf(screened), CandidateFitter::kFullIterations / 2);
   if (!options_.delays && !best.exact()) {
-    const Candidate moved = fitter_.WithBestDelays(best, LongestDelay(runs_));
+    const Candidate moved = fitter_.WithBestDelays(best, longest_delay_);
     if (moved.delays != best.delays)
       best = fitter_.Refined(moved, CandidateFitter::kFullIterations / 2);
   }
@@ -117,8 +111,7 @@ Candidate StructureSearch::BestOfOrder(int order) {
 }
 
 void StructureSearch::Run(const Progress& progress) {
-  if (focus_ == Focus::kSimulation)
-    arx_models_ = FitArxModels(runs_, first_delays_);
+  if (focus_ == Focus::kSimulation) arx_models_ = FitArxModels(runs_, first_delays_);
   int highest = 1;
   for (const Start& start : StartsFor(first_delays_)) {
     highest = std::max(highest, std::min(start.subspace.most_states(), kHighestSearchedOrder));

@@ -6,6 +6,7 @@
 
 #include "lab/identification/linear/arx.h"
 #include "lab/identification/linear/candidate_fitter.h"
+#include "lab/identification/linear/delays.h"
 #include "lab/identification/linear/subspace.h"
 
 namespace rigloop {
@@ -18,9 +19,6 @@ struct LinearOptions {
   bool feedthrough = false;
   bool refine = true;  // Otherwise one subspace model of the given order is the result.
 };
-
-/// The most samples of delay that a search of these runs tries.
-int LongestDelay(const ScaledRuns& runs);
 
 /// Finds the best model of each order, with its delays. Drift is taken out of a simulation's
 /// errors.
@@ -56,6 +54,7 @@ class StructureSearch {
   LinearOptions options_;
   Focus focus_;
   CandidateFitter fitter_;
+  int longest_delay_;
 
   std::vector<int> first_delays_;
   std::map<std::vector<int>, std::vector<Start>> starts_;

@@ -53,38 +53,4 @@ InnovationModel Subspace::ModelOf(int order) const {
   return {predictor.leftCols(n) + K * C, predictor.middleCols(n, inputs_), C, K};
 }
 
-std::vector<int> EstimateDelays(const ScaledRuns& runs, int longest) {
-  const int m = runs.inputs();
-  const int p = runs.outputs();
-  const int window =
-      static_cast<int>(std::clamp<Eigen::Index>(runs.shortest() / (20 * (m + p)), 2, 12));
-  const Matrix covariance = runs.Covariance(std::vector<int>(m), longest + window);
-  const auto count = static_cast<double>(runs.samples());
-  const auto loss = [&](const std::vector<int>& delays) {
-    std::vector<int> used;
-    for (int lag = 1; lag <= window; ++lag) {
-      for (int i = 0; i < m + p; ++i) used.push_back((lag + (i < m ? delays[i] : 0)) * (m + p) + i);
-    }
-    const Matrix cross = covariance(used, Eigen::seqN(m, p));
-    const Matrix explained = cross.transpose() * SolveGram(covariance(used, used), cross);
-    const Vector left = covariance.diagonal().segment(m, p) - explained.diagonal();
-    return count * left.cwiseMax(1e-11).array().log().sum();
-  };
-
-  std::vector<int> delays(m);
-  for (int round = 0; round < std::min(m, 2); ++round) {
-    for (int& delay : delays) {
-      std::vector<double> losses;
-      for (delay = 0; delay <= longest; ++delay) losses.push_back(loss(delays));
-      const double bearable = std::ranges::min(losses) + 2 * p * std::log(count);
-      // An input that repeats fits as well a period later, so the first such stretch is taken.
-      for (delay = 0; losses[delay] > bearable;) ++delay;
-      const int shortest = delay;
-      while (delay < longest && losses[delay + 1] <= bearable) ++delay;
-      if (delay == longest) delay = shortest;  // The input is too plain to show any delay.
-    }
-  }
-  return delays;
-}
-
 }  // namespace rigloop

@@ -35,7 +35,4 @@ class Subspace {
   Matrix states_;      // From the past to the state, strongest direction first.
 };
 
-/// For each input, the most samples of delay that cost a long autoregression nothing in fit.
-std::vector<int> EstimateDelays(const ScaledRuns& runs, int longest);
-
 }  // namespace rigloop

@@ -18,7 +18,7 @@ struct Block {
     kFriction,       // It takes from an input, against the rate of an output that is a position.
     kSpeedFriction,  // The same, against an output that is a speed.
     kSpring,         // The square and the cube of an output drive the states.
-    kDamper,         // So does its rate, times that rate's size.
+    kDamper,         // So does its rate, times the size of that rate.
     kOutputCurve,
     kOutputBacklash,
     kOutputSaturation,

@@ -81,9 +81,10 @@ class EquationWriter {
   std::string BehindGap(Block block, const std::string& signal) {
     if (!model_.Has(block)) return signal;
     const std::string name = block.Name(ports_);
+    const std::string pushed = AddSignal(name + "_from", signal);
     AddState(name + "_before", name + "_now");
     return AddSignal(name + "_now", fmt::format("clamp({0}_before, {1} - {2}, {1} + {2})", name,
-                                                signal, Of(block)));
+                                                pushed, Of(block)));
   }
 
   std::string Saturated(Block block, const std::string& signal) const {
@@ -131,8 +132,8 @@ class EquationWriter {
   }
 
   std::string FrictionAt(Block block, const std::string& rate) const {
-    return fmt::format("{0}*tanh({1}*{2}*exp(-{3})/({0} + 1e-9))", Of(block), rate,
-                       Of(block, "_slope"), Of(block, "_softness"));
+    return fmt::format("{0}*tanh({1}*{2}*{3}^2/({0} + 1e-9))", Of(block), rate, Of(block, "_slope"),
+                       Of(block, "_sharpness"));
   }
 
   void AddDrive(int i) {

@@ -12,8 +12,8 @@ namespace {
 constexpr double kFirstSize = 0.1;
 /// The same, how near it must come to its zero for friction and dead bands there to show.
 constexpr double kNearZero = 0.1;
-/// Of its range, what a search starts by cutting from each end.
-constexpr double kFirstCut = 0.04;
+/// Of its samples, what a search starts by cutting from each end.
+constexpr double kFirstCut = 0.02;
 constexpr int kStepSamples = 200;
 
 /// Of one output after a step of each input: a row for each input.
@@ -24,6 +24,14 @@ Matrix StepResponses(const StateSpace& core, int output) {
     responses.col(k) = core.C.row(output) * states;
   }
   return responses;
+}
+
+double Quantile(const std::vector<Matrix>& runs, int channel, double share) {
+  Vector values = Joined(runs).row(channel);
+  const auto place =
+      values.begin() + static_cast<Eigen::Index>(share * static_cast<double>(values.size()));
+  std::nth_element(values.begin(), place, values.end());
+  return 0.99 * *place;  // A limit moves only while some samples are past it.
 }
 
 /// Whether a channel comes near its own zero, where friction and dead bands act.
@@ -40,6 +48,7 @@ BlockModel::BlockModel(const Ports& ports, const ScaledRuns& runs, const Candida
       ports_(&ports),
       runs_(&runs),
       order_(core.filter.order()),
+      integrates_(core.filter.integrator().has_value()),
       initial_states_(order_ * runs.u.size()) {
   const RestingModel rest(core.filter.Matrices(), Focus::kSimulation, runs);
   const std::optional<int> integrator = core.filter.integrator();
@@ -132,8 +141,8 @@ std::vector<Block> BlockModel::PossibleBlocks() const {
   return possible;
 }
 
-// Friction is size * tanh(rate / (size * creep)). Its slope at rest, 1 / creep, would make the
-// sampled model chatter unless `creep` is more than the input changes that rate by in a sample.
+// Friction is size * tanh(rate * slope * sharpness^2 / size). The sampled model would chatter if
+// one over its slope at rest were less than an input of 1 changes that rate by in a sample or two.
 void BlockModel::AddFriction(Block block) {
   const Vector step =
       StepResponses(CoreAt(Parameters()), block.channel).row(InputOf(block.channel));
@@ -149,19 +158,22 @@ void BlockModel::AddFriction(Block block) {
   Add(name + "_slope",
       std::copysign(1 / std::max(at_once, 0.05 * rates.cwiseAbs().maxCoeff()), direction),
       Coefficient::kFixed);
-  Add(name + "_softness", 0, Coefficient::kOffset);
+  Add(name + "_sharpness", 1, Coefficient::kOffset);
 }
 
 BlockModel BlockModel::With(Block block) const {
   BlockModel model = *this;
   model.blocks_.push_back(block);
   const std::string name = block.Name(*ports_);
-  const auto [low, high] = ExtentOf(block.on_input() ? runs_->u : runs_->y, block.channel);
+
   switch (block.kind) {
     case Block::kInputSaturation:
     case Block::kOutputSaturation:
-      model.Add(name + "_low", std::lerp(low, high, kFirstCut), Coefficient::kOffset);
-      model.Add(name + "_high", std::lerp(high, low, kFirstCut), Coefficient::kOffset);
+      for (const auto& [end, share] : {std::pair("_low", kFirstCut), {"_high", 1 - kFirstCut}}) {
+        model.Add(name + end,
+                  Quantile(block.on_input() ? runs_->u : runs_->y, block.channel, share),
+                  Coefficient::kOffset);
+      }
       break;
     case Block::kDeadBand:
     case Block::kInputBacklash:
@@ -195,6 +207,15 @@ BlockModel BlockModel::Without(Block block) const {
   return model;
 }
 
+BlockModel BlockModel::WithoutEnd(Block saturation, const std::string& end) const {
+  constexpr double kOutOfReach = 1e6;
+  BlockModel model = *this;
+  Coefficient& limit = model.coefficients_[PlaceOf(saturation.Name(*ports_) + end)];
+  limit.value = end == "_low" ? -kOutOfReach : kOutOfReach;
+  limit.role = Coefficient::kFixed;
+  return model;
+}
+
 BlockModel BlockModel::WithBlocksOf(const BlockModel& other) const {
   BlockModel model = *this;
   for (const Block& block : other.blocks_) {
@@ -204,6 +225,21 @@ BlockModel BlockModel::WithBlocksOf(const BlockModel& other) const {
     for (Coefficient& own : std::span(model.coefficients_).subspan(first)) {
       if (own.role != Coefficient::kFixed) own.value = other.ValueOf(own.name);
     }
+  }
+  return model;
+}
+
+BlockModel BlockModel::WithModes(const std::vector<int>& kept, bool integrates) const {
+  const StateSpace core = CoreAt(Parameters());
+  const StateSpace modal = Modes(core.A).InRealBasis(core);
+  const Matrix B = Joined({Vector::Zero(std::ssize(kept)), modal.B(kept, Eigen::indexing::all)});
+  Candidate smaller{{Modes(modal.A(kept, kept)), B, modal.C(Eigen::indexing::all, kept), 1},
+                    delays};
+  if (integrates) smaller.filter.PinIntegrator();
+  smaller.filter.MakeRoomFor(static_cast<int>(runs_->u.size()));
+  BlockModel model = BlockModel(*ports_, *runs_, smaller).WithBlocksOf(*this);
+  for (Coefficient& own : model.coefficients_) {
+    if (!own.entry && !own.block) own.value = ValueOf(own.name);
   }
   return model;
 }

@@ -45,6 +45,12 @@ class BlockModel {
   BlockModel Without(Block block) const;
   /// With the blocks of another model, and those of their values that any core can use.
   BlockModel WithBlocksOf(const BlockModel& other) const;
+  /// With one end of a saturation, `_low` or `_high`, out of reach.
+  BlockModel WithoutEnd(Block saturation, const std::string& end) const;
+  /// With its core cut down to the modes at these places of Modes(A), and perhaps with the slowest
+  /// of them made an integrator. Its initial states are then unknown.
+  BlockModel WithModes(const std::vector<int>& kept, bool integrates) const;
+  bool integrates() const { return integrates_; }
   /// For other samples of the same standardisation, each run of which starts at rest.
   void MoveTo(const ScaledRuns& runs);
 
@@ -78,6 +84,7 @@ class BlockModel {
   const Ports* ports_;
   const ScaledRuns* runs_;
   int order_;
+  bool integrates_;
   std::vector<Block> blocks_;
   std::vector<Coefficient> coefficients_;
   Vector initial_states_;
