@@ -1,6 +1,7 @@
 #include "lab/identification/verdict.h"
 
 #include "lab/identification/excitation.h"
+#include "lab/identification/linear/modes.h"
 
 namespace rigloop {
 namespace {
@@ -14,17 +15,40 @@ constexpr double kSureGain = 0.15;
 /// An output that rests less than this share of its deviation away has no static gain to speak of.
 constexpr double kSmallStaticGain = 0.1;
 
+/// A quick mode decays by e to this power over the fitted samples.
+constexpr double kQuickDecay = 6;
+
 struct Doubt {
   std::string reason;  // It follows "but".
   std::string warning;
 };
+
+/// The static gain of the modes that die away well within so many samples.
+Matrix GainOfQuickModes(const StateSpace& model, Eigen::Index samples) {
+  const Modes modes(model.A);
+  const StateSpace modal = modes.InRealBasis(model);
+  std::vector<int> quick;
+  for (int i = 0; i < model.states(); ++i) {
+    if ((1 - std::abs(modes.poles[i])) * static_cast<double>(samples) > kQuickDecay)
+      quick.push_back(i);
+  }
+  if (quick.empty()) return model.D;
+  const auto all = Eigen::indexing::all;
+  return StaticGainOf(StateSpace{model.domain, modal.A(quick, quick), modal.B(quick, all),
+                                 modal.C(all, quick), model.D})
+      .value_or(model.D);
+}
 
 std::optional<Doubt> AboutStaticGain(const FittedModel& fitted, const Runs& runs) {
   if (!fitted.static_gain) return std::nullopt;
   const Ports& ports = runs.front().ports;
   const Vector inputs = RmsOf(Centred(JoinedInputs(FittedPart(runs))));
   const Vector outputs = RmsOf(Centred(JoinedOutputs(FittedPart(runs))));
-  const auto& [value, reach] = *fitted.static_gain;
+  auto [value, reach] = *fitted.static_gain;
+  // Beside quick modes that do much of the work, a slow one may only be following a drift.
+  const Eigen::ArrayXXd quick = GainOfQuickModes(fitted.sampled, SampleCount(FittedPart(runs)));
+  reach = (quick.abs() > 0.5 * value.array().abs())
+              .select((value.array() - quick).abs().max(reach.array()), reach);
   for (int j = 0; j < outputs.size(); ++j) {
     const double size =
         std::max(value.row(j).cwiseAbs().dot(inputs), kSmallStaticGain * outputs[j]);

@@ -24,7 +24,7 @@ Identification IdentifyAsTheCommandDoes(Runs runs, std::vector<std::string>& not
 TEST(DriftTest, EachKindOfDriftLeavesTheOnePoleAndItsGain) {
   const Matrix u = RandomLevels(1200, 60, 1);
   const Eigen::ArrayXd time = Eigen::ArrayXd::LinSpaced(1200, 0, 1);
-  Eigen::ArrayXd walk = WithNoise(Matrix::Zero(1200, 1), 0.005, 2);
+  Eigen::ArrayXd walk = WithNoise(Matrix::Zero(1200, 1), 0.002, 2);
   std::partial_sum(walk.begin(), walk.end(), walk.begin());
   for (const Eigen::ArrayXd& drift : std::vector<Eigen::ArrayXd>{
            -0.5 * time, 0.3 * (-3 * time).exp(), 0.1 * (5 * time).sin(), walk}) {

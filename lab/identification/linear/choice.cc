@@ -47,8 +47,7 @@ class Choice {
     std::optional<Candidate> wary;
     const Candidate first = AgainstQuickerDrift(Pruned(fitter_, tried_), wary);
     const Candidate drifting = fitter_.WithDrift(first.drift_rates).Finished(first);
-    Chosen chosen{
-        AgainstNoDrift(drifting, std::max(fitter_.SlowModes(first), fitter_.SlowModes(drifting)))};
+    Chosen chosen{AgainstNoDrift(drifting)};
     const std::optional<Matrix> gain =
         StaticGainOf(PlantIn(chosen.model.filter.Matrices(), Focus::kSimulation));
     const std::optional<Matrix> other =
@@ -61,7 +60,8 @@ class Choice {
   }
 
  private:
-  Candidate AgainstNoDrift(const Candidate& drifting, int slow_modes) const {
+  Candidate AgainstNoDrift(const Candidate& drifting) const {
+    const int slow_modes = fitter_.SlowModes(drifting);
     const CandidateFitter own = fitter_.WithDrift(drifting.drift_rates);
 
     const bool sure = drifting.filter.integrator() || DeterminesStaticGain(own, drifting);

@@ -56,10 +56,8 @@ bool ShowsInstability(const StructureSearch& search, const Candidate& stable,
 
 Candidate WithSlowerMode(const CandidateFitter& fitter, const Candidate& candidate, double pole) {
   const StateSpace below = candidate.filter.Matrices();
-  Matrix A = pole * Matrix::Identity(below.states() + 1, below.states() + 1);
-  A.topLeftCorner(below.states(), below.states()) = below.A;
-  return fitter.FromModes(Modes(A), Joined({below.C, Vector::Ones(below.C.rows())}),
-                          candidate.delays);
+  const StateSpace more = WithMoreModes(below, Matrix{{pole}}, Vector::Ones(below.C.rows()));
+  return fitter.FromModes(Modes(more.A), more.C, candidate.delays);
 }
 
 /// `fit.found` on all the samples at their own rate.
@@ -117,16 +115,17 @@ LinearFit FitLinear(const ScaledRuns& runs, const LinearOptions& options,
   const OutputErrorFit plain = runs.FitFor(fit.best.delays, focus, fit.drift_rates);
   ModalFilter levelled = fit.best.filter;
   levelled.FitOffsets(plain);
-  levelled.Refine(plain, in_part ? 2 : CandidateFitter::kFullIterations / 2,
-                  1 + 1 / static_cast<double>(runs.samples()));
+  levelled.Refine(plain, 2, 1);
   fit.drift_rates =
       DriftRatesFor(plain.Errors(levelled, levelled.parameters()), fit.best.drift_rates);
-  // A drift that is quicker than usual has shown itself already.
-  if (found.model.drift_rates.maxCoeff() > searched.drift_rate())
+  if (!in_part && fit.drift_rates.minCoeff() > 0) return fit;
+  const CandidateFitter fitter(runs, focus, options.feedthrough, fit.drift_rates);
+  const Candidate finished = fitter.Finished(fitter.Adopted(fit.best.filter, fit.best.delays));
+  if (fitter.SlowModes(finished) <= fitter.SlowModes(fit.best)) {
+    fit.best = finished;
+  } else {  // A mode has turned to following a drift, so there is one.
     fit.drift_rates = fit.best.drift_rates;
-  if (in_part || fit.drift_rates.minCoeff() == 0) {
-    const CandidateFitter fitter(runs, focus, options.feedthrough, fit.drift_rates);
-    fit.best = fitter.Finished(fitter.Adopted(fit.best.filter, fit.best.delays));
+    if (in_part) fit.best = fitter.WithDrift(fit.drift_rates).Finished(fit.best);
   }
   return fit;
 }

@@ -52,6 +52,15 @@ void Modes::Unthin(int stride) {
   }
 }
 
+StateSpace WithMoreModes(const StateSpace& model, const Matrix& A, const Matrix& C) {
+  const Eigen::Index n = model.states() + A.rows();
+  StateSpace more{.A = Matrix::Zero(n, n), .C = Matrix(C.rows(), n)};
+  more.A.topLeftCorner(model.states(), model.states()) = model.A;
+  more.A.bottomRightCorner(A.rows(), A.rows()) = A;
+  more.C << model.C, C;
+  return more;
+}
+
 bool Diverges(const Matrix& A, Eigen::Index samples) {
   // The natural logarithm of the growth past which a simulation only shows its initial state.
   constexpr double kDivergentGrowth = 10;

@@ -28,6 +28,9 @@ struct Modes {
   Eigen::MatrixXcd vectors;
 };
 
+/// A and C of `model`, with further states that nothing drives yet.
+StateSpace WithMoreModes(const StateSpace& model, const Matrix& A, const Matrix& C);
+
 /// Whether a discrete model grows so much over this many samples that a simulation means nothing.
 bool Diverges(const Matrix& A, Eigen::Index samples);
 

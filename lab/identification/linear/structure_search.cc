@@ -70,17 +70,45 @@ std::vector<StructureSearch::Seed> StructureSearch::Seeds(int order,
     const StateSpace model = arx.Realised();
     seeds.push_back({Modes(model.A), model.C, delays});
   }
+  if (tried_.size() >= 2 && !tried_.back().score.white()) {
+    const Candidate& two_below = tried_[tried_.size() - 2];
+    if (tried_.back().delays == delays) seeds.append_range(WithResonances(two_below, delays));
+  }
   // The order below with one more pole cannot fit worse than it did.
   if (order > 1 && (tried_.empty() || tried_.back().delays != delays)) return seeds;
   for (const double pole : {0.3, 0.95}) {
-    Matrix A = pole * Matrix::Identity(order, order);
-    Matrix C = Matrix::Ones(runs_.outputs(), order);
-    if (order > 1) {
-      const StateSpace below = tried_.back().filter.Matrices();
-      A.topLeftCorner(order - 1, order - 1) = below.A;
-      C.leftCols(order - 1) = below.C;
-    }
-    seeds.push_back({Modes(A), C, delays});
+    const StateSpace below =
+        order > 1 ? tried_.back().filter.Matrices() : StateSpace{.C = Matrix(runs_.outputs(), 0)};
+    const StateSpace more = WithMoreModes(below, Matrix{{pole}}, Vector::Ones(runs_.outputs()));
+    seeds.push_back({Modes(more.A), more.C, delays});
+  }
+  return seeds;
+}
+
+// A small, lightly damped mode is lost among the large ones, but stands out in their errors.
+std::vector<StructureSearch::Seed> StructureSearch::WithResonances(
+    const Candidate& below, const std::vector<int>& delays) const {
+  constexpr int kErrorOrder = 6;
+  const OutputErrorFit fit = fitter_.FitFor(below.delays);
+  ModalFilter filter = below.filter;
+  ScaledRuns left = runs_;
+  left.y = fit.Errors(filter, filter.parameters());
+  for (size_t run = 0; run < left.u.size(); ++run)
+    left.u[run] = fit.runs()[run].drives.middleRows(1, runs_.inputs());
+  const Subspace subspace(
+      left, std::vector<int>(runs_.inputs()),
+      std::min(LongestHorizon(left.shortest(), runs_.inputs() + runs_.outputs()), kUsualHorizon));
+  const auto [A, B, C, K] = subspace.ModelOf(std::min(kErrorOrder, subspace.most_states()));
+  const Modes modes(A);
+  const StateSpace modal = modes.InRealBasis({.A = A, .B = B, .C = C});
+  std::vector<Seed> seeds;
+  for (const std::complex<double> pole : modes.poles) {
+    const std::vector<int> pair = modes.PlacesOf(pole);
+    // A slow swing in the errors is more likely drift.
+    if (std::arg(pole) < 4 * runs_.drift_rate() || pair.size() != 2) continue;
+    const StateSpace more =
+        WithMoreModes(filter.Matrices(), modal.A(pair, pair), modal.C(Eigen::indexing::all, pair));
+    seeds.push_back({Modes(more.A), more.C, delays});
   }
   return seeds;
 }

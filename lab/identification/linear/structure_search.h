@@ -48,6 +48,7 @@ class StructureSearch {
 
   const std::vector<Start>& StartsFor(const std::vector<int>& delays);
   std::vector<Seed> Seeds(int order, const std::vector<int>& delays);
+  std::vector<Seed> WithResonances(const Candidate& below, const std::vector<int>& delays) const;
   Candidate BestOfOrder(int order);
 
   const ScaledRuns& runs_;

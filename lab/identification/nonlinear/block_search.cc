@@ -47,7 +47,9 @@ class BlockSearch {
       const Candidate start = Prepared(core);
       const BlockCandidate grown = blocks_.WithMoreBlocks(
           {BlockModel(ports_, linear_.searched, start), start.score, drift_rates_});
-      if (!grown.model.blocks().empty() && (!found || Beats(grown, *found))) found = grown;
+      if (!grown.model.blocks().empty() && !HasStraySlowMode(grown) &&
+          (!found || Beats(grown, *found)))
+        found = grown;
     }
     if (!found) return std::nullopt;
     const int order = found->model.order();
@@ -91,25 +93,31 @@ class BlockSearch {
       const int distance = std::abs(core.filter.order() - best.model.order());
       return distance == 0 || distance > 2;
     });
-    return BestOf(
-        best, MapInParallel(cores, [&](const Candidate& core) {
-          return blocks_.Fitted(
-              BlockModel(ports_, linear_.searched, Prepared(core)).WithBlocksOf(best.model),
-              BlockFitter::kFullIterations);
-        }));
+    std::vector<BlockCandidate> others = MapInParallel(cores, [&](const Candidate& core) {
+      return blocks_.Fitted(
+          BlockModel(ports_, linear_.searched, Prepared(core)).WithBlocksOf(best.model),
+          BlockFitter::kFullIterations);
+    });
+    std::erase_if(others, [&](const BlockCandidate& each) { return HasStraySlowMode(each); });
+    return BestOf(best, others);
+  }
+
+  /// One that the linear search found no evidence for, and that is not the plant's main mode
+  /// either.
+  bool HasStraySlowMode(const BlockCandidate& candidate) const {
+    const int allowed =
+        std::max(fitter_.SlowModes(rival_), fitter_.SlowModes(linear_.tried.front()));
+    return fitter_.SlowModes(candidate.model.CoreAt(candidate.model.Parameters()).A) > allowed;
   }
 
   bool BeatsLinear(const BlockCandidate& best) const {
     Candidate linear = fitter_.Validated(rival_);
     const double extra = static_cast<double>(best.model.Parameters().size()) -
                          fitter_.ParametersOf(linear.filter.order());
-    // A slow mode that the linear search found no evidence for needs a decisive gain.
-    const bool slower =
-        fitter_.SlowModes(best.model.CoreAt(best.model.Parameters()).A) > fitter_.SlowModes(linear);
-    if (!rigloop::Beats(best.score, linear.score, std::max(extra, 0.0),
-                        slower ? kDecisiveGain : BlockFitter::kLeastGain))
+    if (HasStraySlowMode(best) ||
+        !rigloop::Beats(best.score, linear.score, std::max(extra, 0.0), BlockFitter::kLeastGain))
       return false;
-    // Nor may a block stand in for drift.
+    // A block may not stand in for drift.
     if (!drift_rates_.any()) {
       const Candidate& drifting = fitter_.BestOf(linear_.tried);
       if (GainOver(BlockFitter(drifting.drift_rates, progress_)
