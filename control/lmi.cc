@@ -1,6 +1,5 @@
 #include "control/lmi.h"
 
-#include <dlfcn.h>
 #include <dsdp5.h>
 
 #include <Eigen/Eigenvalues>
@@ -9,6 +8,8 @@
 #include <memory>
 #include <mutex>
 #include <stdexcept>
+
+#include "control/blas.h"
 
 namespace rigloop {
 namespace {
@@ -21,14 +22,6 @@ constexpr int kSdpIterations = 200;
 
 void RequireDsdp(int status) {
   if (status != 0) throw std::runtime_error("the semidefinite solver failed");
-}
-
-/// DSDP uses the system's BLAS. If that is OpenBLAS, its threads wait on each other at every small
-/// product, which on a busy machine makes a design a hundred times slower.
-void KeepBlasOnOneThread() {
-  if (void* set_threads = ::dlsym(RTLD_DEFAULT, "openblas_set_num_threads")) {
-    reinterpret_cast<void (*)(int)>(set_threads)(1);
-  }
 }
 
 /// A lower triangle, row by row, without its zeros. DSDP keeps pointers into it.

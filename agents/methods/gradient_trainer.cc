@@ -11,6 +11,8 @@
 namespace rigloop {
 namespace {
 
+constexpr int kFurtherNetworks = 2;
+
 /// Searches from each start find the best linear tracker. A last one starts there, with a network
 /// that adds nothing, and tunes both. A record stands for each review.
 class GradientTrainer final : public Trainer {
@@ -107,16 +109,18 @@ class GradientTrainer final : public Trainer {
     const TunedResult linear = VerifiedBestOf(BestLinear(), nullptr);
     repaired_linear_ = linear.controller;
     if (!linear.passed()) return;
-    // The lines can be met, so the network was unlucky, and it gets one more search.
+    // The lines can be met, so the network was unlucky, and others get their turn.
     Search::Settings settings = searches_.back()->settings();
-    settings.seed += kSeedsApart;
-    Search again(problem_, NetworkStart(), std::move(settings));
-    while (!again.finished()) {
-      if (hooks.interrupted()) return;
-      again.Advance();
-    }
-    if (TunedResult result = VerifiedBestOf(again, &progress_.acting()); result.passed()) {
-      verified_ = std::move(result);
+    for (int attempt = 0; attempt < kFurtherNetworks && !verified_->passed(); ++attempt) {
+      settings.seed += kSeedsApart;
+      settings.actor_parameters = InitialCentredParameters(shape_, Random(settings.seed, 1));
+      Search again(problem_, NetworkStart(), settings);
+      while (!again.finished()) {
+        if (hooks.interrupted()) return;
+        again.Advance();
+      }
+      if (TunedResult result = VerifiedBestOf(again, &progress_.acting()); result.passed())
+        verified_ = std::move(result);
     }
   }
 

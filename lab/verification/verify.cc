@@ -100,8 +100,10 @@ void RequireStable(const v1::Policy& policy) {
 std::vector<std::string> RangesOutsideCertificate(const v1::Model& model) {
   std::vector<std::string> names;
   for (const ParameterRange& parameter : UncertainParameters(model)) {
-    // A state-space model's only parameters are the F and the w that the certificate is about.
-    if (!model.has_state_space()) names.push_back(parameter.name);
+    // A state-space model's other parameters are the F and the w that the certificate is about.
+    const bool varies = std::ranges::contains(model.state_space().variations(), parameter.name,
+                                              &v1::StateSpace::Variation::name);
+    if (varies || !model.has_state_space()) names.push_back(parameter.name);
   }
   return names;
 }

@@ -10,6 +10,8 @@
 #include <cmath>
 #include <mutex>
 
+#include "control/blas.h"
+
 namespace rigloop {
 namespace {
 
@@ -77,11 +79,9 @@ class StepLimit final : public ceres::IterationCallback {
 
 }  // namespace
 
-
 void AddSquare(const Eigen::Ref<const Matrix>& columns, Matrix& sum) {
-  // Its own threads would make results depend on the cores, and are slower on matrices this small.
   static std::once_flag once;
-  std::call_once(once, openblas_set_num_threads, 1);
+  std::call_once(once, KeepBlasOnOneThread);
   const auto size = static_cast<int>(columns.rows());
   if (sum.size() == 0) sum.setZero(size, size);
   cblas_dsyrk(CblasColMajor, CblasLower, CblasNoTrans, size, static_cast<int>(columns.cols()), 1,

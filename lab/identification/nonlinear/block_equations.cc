@@ -19,22 +19,21 @@ class EquationWriter {
         changes_(model.order()) {
     equations_.set_domain(v1::DISCRETE);
     for (int k = 0; k < model.order(); ++k) AddState(CoreState(k), "");
-    std::vector<std::vector<std::string>> motions(ports_.outputs.size());
+    std::vector<std::vector<std::string>> motions(ports_.outputs.size()), next_motions = motions;
     for (int place = 0; place < std::ssize(model.coefficients()); ++place) {
       const auto& entry = model.coefficients()[place].entry;
       if (!entry) continue;
       const std::string source = entry->matrix == 'b' ? "drive_" + ports_.inputs[entry->column].name
                                                       : CoreState(entry->column);
-      const std::string factor = spell(place);
-      (entry->matrix == 'c' ? motions : changes_)[entry->row].push_back(
-          factor == "1" ? source : factor + "*" + source);
+      const std::string times = spell(place) == "1" ? "" : spell(place) + "*";
+      (entry->matrix == 'c' ? motions : changes_)[entry->row].push_back(times + source);
+      if (entry->matrix == 'c') next_motions[entry->row].push_back(times + "next_" + source);
     }
     for (int j = 0; j < ports_.output_count(); ++j)
       AddSignal(Motion(j), fmt::to_string(fmt::join(motions[j], " + ")));
     for (int j = 0; j < ports_.output_count(); ++j) AddOutput(j);
     for (int i = 0; i < ports_.input_count(); ++i) AddDrive(i);
-    for (int k = 0; k < model.order(); ++k)
-      equations_.mutable_states(k)->set_change(fmt::to_string(fmt::join(changes_[k], " + ")));
+    SetNextStates(next_motions);
   }
 
   const v1::Nonlinear& equations() const { return equations_; }
@@ -92,13 +91,32 @@ class EquationWriter {
     return fmt::format("clamp({}, {}, {})", signal, Of(block, "_low"), Of(block, "_high"));
   }
 
+  bool NeedsChange(int output) const {
+    return model_.Has({Block::kFriction, output}) || model_.Has({Block::kDamper, output});
+  }
+
+  /// An output's latest change is a state of its own, so that a design sees a rate's slope as
+  /// damping.
+  void SetNextStates(const std::vector<std::vector<std::string>>& next_motions) {
+    const auto set = [&](const std::string& name, const std::string& value) {
+      std::ranges::find(*equations_.mutable_states(), name, &v1::Nonlinear::State::name)
+          ->set_change(value);
+    };
+    for (int k = 0; k < model_.order(); ++k) {
+      set(CoreState(k),
+          AddSignal("next_" + CoreState(k), fmt::to_string(fmt::join(changes_[k], " + "))));
+    }
+    for (int j = 0; j < ports_.output_count(); ++j) {
+      if (!NeedsChange(j)) continue;
+      set("change_" + ports_.outputs[j].name,
+          fmt::format("{} - {}", fmt::join(next_motions[j], " + "), Motion(j)));
+    }
+  }
+
   void AddOutput(int j) {
     const std::string& name = ports_.outputs[j].name;
     const std::string rate = "change_" + name;
-    if (model_.Has({Block::kFriction, j}) || model_.Has({Block::kDamper, j})) {
-      AddState("previous_" + name, Motion(j));
-      AddSignal(rate, fmt::format("{} - previous_{}", Motion(j), name));
-    }
+    if (NeedsChange(j)) AddState(rate, "");
     if (const Block spring{Block::kSpring, j}; model_.Has(spring)) {
       const std::string stretch = WithinLog(spring, Motion(j));
       for (int k = 0; k < model_.order(); ++k) {
@@ -132,8 +150,7 @@ class EquationWriter {
   }
 
   std::string FrictionAt(Block block, const std::string& rate) const {
-    return fmt::format("{0}*tanh({1}*{2}*{3}^2/({0} + 1e-9))", Of(block), rate, Of(block, "_slope"),
-                       Of(block, "_sharpness"));
+    return fmt::format("{0}*tanh({1}*{2}/({0} + 1e-9))", Of(block), rate, Of(block, "_slope"));
   }
 
   void AddDrive(int i) {

@@ -141,24 +141,32 @@ std::vector<Block> BlockModel::PossibleBlocks() const {
   return possible;
 }
 
-// Friction is size * tanh(rate * slope * sharpness^2 / size). The sampled model would chatter if
-// one over its slope at rest were less than an input of 1 changes that rate by in a sample or two.
+// Friction is size * tanh(rate * slope / size). Real friction is steeper than any sampled model can
+// be, so the slope is half of what would make the model chatter at rest.
 void BlockModel::AddFriction(Block block) {
-  const Vector step =
-      StepResponses(CoreAt(Parameters()), block.channel).row(InputOf(block.channel));
-  Vector rates = step;
-  rates.tail(kStepSamples - 1) -= step.head(kStepSamples - 1);
-  const double at_once = block.kind == Block::kFriction ? 2 * rates.head(3).cwiseAbs().maxCoeff()
-                                                        : rates.head(2).cwiseAbs().sum();
+  const StateSpace core = CoreAt(Parameters());
+  const Vector step = StepResponses(core, block.channel).row(InputOf(block.channel));
   const double peak = step.cwiseAbs().maxCoeff();
   const double direction =
       *std::ranges::find_if(step, [&](double y) { return std::abs(y) >= peak / 2; });
+  const auto chatters = [&](double slope) {
+    Matrix loop = Matrix::Zero(order_ + 1, order_ + 1);  // Its last state is the output's change.
+    loop.topLeftCorner(order_, order_) = core.A;
+    const Vector push = -slope * core.B.col(InputOf(block.channel));
+    if (block.kind == Block::kFriction) {
+      loop.col(order_).head(order_) = push;
+    } else {
+      loop.topLeftCorner(order_, order_) += push * core.C.row(block.channel);
+    }
+    loop.row(order_) =
+        core.C.row(block.channel) * (loop.topRows(order_) - Matrix::Identity(order_, order_ + 1));
+    return Modes(loop).poles.cwiseAbs().maxCoeff() > 1 + 1e-6;
+  };
+  double slope = std::copysign(1 / peak, direction);
+  for (int tries = 0; tries < 60 && !chatters(1.2 * slope); ++tries) slope *= 1.2;
   const std::string name = block.Name(*ports_);
   Add(name, kFirstSize, Coefficient::kSize);
-  Add(name + "_slope",
-      std::copysign(1 / std::max(at_once, 0.05 * rates.cwiseAbs().maxCoeff()), direction),
-      Coefficient::kFixed);
-  Add(name + "_sharpness", 1, Coefficient::kOffset);
+  Add(name + "_slope", slope / 2, Coefficient::kFixed);
 }
 
 BlockModel BlockModel::With(Block block) const {
