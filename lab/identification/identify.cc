@@ -18,10 +18,13 @@
 namespace rigloop {
 namespace {
 
+/// Each has an initial state of its own, and the work grows as the cube of all that is fitted.
+constexpr size_t kMostRuns = 64;
+
 void FitBlackBox(const Runs& runs, const IdentifyOptions& options, Identification& result) {
   const ScaledRuns scaled(FittedPart(runs));
-  if (options.linear.delays && std::ranges::max(*options.linear.delays) > scaled.shortest() / 2) {
-    Refuse("--delay", "is more than half of the fitted samples of a run");
+  if (options.linear.delays && std::ranges::max(*options.linear.delays) >= scaled.shortest() / 2) {
+    Refuse("--delay", "must be less than half of the fitted samples of a run");
   }
   const LinearFit linear = FitLinear(scaled, options.linear, options.progress);
   result.subspace_seconds = linear.subspace_seconds;
@@ -78,6 +81,8 @@ std::vector<std::complex<double>> Identification::Poles() const {
 Identification Identify(const Runs& runs, const IdentifyOptions& options) {
   const FlushDenormals flush;
   const Stopwatch watch;
+  if (runs.size() > kMostRuns)
+    Refuse("", "there are {} separate runs; the limit is {}", runs.size(), kMostRuns);
   RequireExcitation(runs);
   if (const Eigen::Index validated = SampleCount(ValidatedPart(runs));
       options.horizon.value_or(1) > validated / 2) {
@@ -100,6 +105,11 @@ Identification Identify(const Runs& runs, const IdentifyOptions& options) {
     return ErrorsOfFile(fitted, options.physical.has_value(), runs, options.horizon);
   };
   result.errors = errors_of_file();
+  if (!RmsOf(result.errors.fitted_innovations).allFinite()) {
+    Refuse("",
+           "no model of this kind can follow the log; record a longer one, or leave out --order "
+           "and --no-refine");
+  }
   for (int i = 0; const double noise : RmsOf(result.errors.fitted_innovations)) {
     *EffectsNamed(fitted.file, fitted.file.outputs(i++).name()).mutable_noise() =
         FixedRange(ThreeFigures(noise));

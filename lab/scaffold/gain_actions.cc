@@ -44,11 +44,10 @@ std::string GainActions(const TuningProblem& problem, const v1::Controller& tune
 
   Matrix K = Matrix::Zero(m, n + m);
   std::vector<std::vector<std::string>> terms(m);
-  std::string text = "actions = [\n";
+  std::string text;
   const auto add = [&](const std::string& name, int input, const std::string& change) {
-    text +=
-        fmt::format("  {{ name = \"{0}_{1}\", input = \"{1}\", reach = \"tracker_awake*{2}\" }},\n",
-                    name, ports.inputs[input].name, change);
+    text += fmt::format("actions.{0}_{1} = {{ input = \"{1}\", reach = \"tracker_awake*{2}\" }}\n",
+                        name, ports.inputs[input].name, change);
   };
   for (int i = 0; i < m; ++i) {
     for (int k = 0; k < slopes.rows(); ++k) {
@@ -72,7 +71,7 @@ std::string GainActions(const TuningProblem& problem, const v1::Controller& tune
   return "# The actor changes the tracker's gains: those on the reference freely, and the feedback "
          "by half\n"
          "# of what the H-infinity norm of the nominal loop allows.\n" +
-         text + "]\n";
+         text;
 }
 
 }  // namespace rigloop

@@ -2,6 +2,7 @@
 
 #include <Eigen/LU>
 #include <complex>
+#include <ranges>
 
 #include "compile/model.h"
 #include "server/loop/lockstep_plant.h"
@@ -14,12 +15,17 @@ constexpr Ticks kLongestRehearsal = 2'000'000;
 constexpr Ticks kEndlessTicks = 5000;
 constexpr Ticks kEndlessBrakings = 10;
 
-/// The sampled linear model that designs use, if there is one that may be run here.
-std::optional<StateSpace> DesignModel(const std::function<Plant()>& make) try {
+/// The sampled linear models of a plant, if it may be run here: its slopes at rest, and those over
+/// so wide a range that friction no longer shows.
+std::vector<StateSpace> LinearModels(const std::function<Plant()>& make) try {
+  constexpr double kWide = 100;
   const Plant plant = make();
-  return Discretise(plant.model->Linearise(), plant.ports.sample_time_s);
+  std::vector models{Discretise(plant.model->Linearise(), plant.ports.sample_time_s)};
+  const Vector widths = Vector::Constant(models[0].states() + plant.ports.input_count(), kWide);
+  if (auto wide = plant.model->OwnSlopes(widths)) models.push_back(std::move(*wide));
+  return models;
 } catch (const InputError&) {
-  return std::nullopt;  // It may give only its channels. The rehearsal still judges it.
+  return {};  // It may give only its channels. The rehearsal still judges it.
 }
 
 /// From the inputs to the axes, at `angle` radians a tick.
@@ -29,6 +35,22 @@ Eigen::MatrixXcd AxisResponse(const StateSpace& model, const std::vector<int>& a
   const Eigen::MatrixXcd all =
       model.C * resolvent.lu().solve(model.B.cast<std::complex<double>>()) + model.D;
   return all(axes, Eigen::indexing::all);
+}
+
+/// Over the band in which the rig is moved: from slower than a braking to ten times as fast. A gain
+/// that is three times too large or too small gives a half.
+double Mismatch(const StateSpace& one, const StateSpace& other, const SupervisedRig& rig) {
+  constexpr int kPoints = 9;
+  double mismatch = 0;
+  for (int point = 0; point < kPoints; ++point) {
+    const double angle = std::min(
+        std::pow(10, 1.5 * point / (kPoints - 1)) / static_cast<double>(rig.model.brake_ticks),
+        1.0);
+    const Eigen::MatrixXcd a = AxisResponse(one, rig.ports().tracked, angle);
+    const Eigen::MatrixXcd b = AxisResponse(other, rig.ports().tracked, angle);
+    mismatch += (a - b).norm() / (a.norm() + b.norm()) / kPoints;
+  }
+  return mismatch;
 }
 
 void Play(const SupervisedRig& rig, const Rehearsal& rehearsal, LockstepPlant::Start start) {
@@ -60,22 +82,13 @@ void Play(const SupervisedRig& rig, const Rehearsal& rehearsal, LockstepPlant::S
 void RequireSamePlant(const v1::Model& model, const SupervisedRig& rig) {
   // Only the server's owner may choose what code runs beside a card.
   if (model.has_plugin()) return;
-  const auto theirs = DesignModel([&] { return PlantOf(model); });
-  const auto ours = DesignModel([&] { return rig.description.plant; });
-  if (!theirs || !ours) return;
-  // Over the band in which the rig is moved: from slower than a braking to ten times as fast.
-  constexpr int kPoints = 9;
-  double mismatch = 0;
-  for (int point = 0; point < kPoints; ++point) {
-    const double angle = std::min(
-        std::pow(10, 1.5 * point / (kPoints - 1)) / static_cast<double>(rig.model.brake_ticks),
-        1.0);
-    const Eigen::MatrixXcd a = AxisResponse(*theirs, rig.ports().tracked, angle);
-    const Eigen::MatrixXcd b = AxisResponse(*ours, rig.ports().tracked, angle);
-    mismatch += (a - b).norm() / (a.norm() + b.norm()) / kPoints;
+  const auto theirs = LinearModels([&] { return PlantOf(model); });
+  const auto ours = LinearModels([&] { return rig.description.plant; });
+  constexpr double kUnlike = 0.5;
+  if (theirs.empty() || ours.empty() || !(Mismatch(theirs[0], ours[0], rig) > kUnlike)) return;
+  for (const auto& [one, other] : std::views::cartesian_product(theirs, ours)) {
+    if (Mismatch(one, other, rig) <= kUnlike) return;
   }
-  // A gain that is three times too large or too small gives a half.
-  if (!(mismatch > 0.5)) return;
   Refuse("model",
          "the controller was made for another plant: '{}' answers its inputs quite unlike the "
          "rig's model. If it is the better model, name it in the rig's file",

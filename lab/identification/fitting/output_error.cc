@@ -143,7 +143,8 @@ Vector OutputErrorFit::Refine(Simulator& model, Vector parameters, int iteration
   return parameters;
 }
 
-Vector OutputErrorFit::FitOnly(Simulator& model, Vector parameters, const std::vector<int>& free) const {
+Vector OutputErrorFit::FitOnly(Simulator& model, Vector parameters,
+                               const std::vector<int>& free) const {
   Score score = ScoreOf(Errors(model, parameters));
   for (double gain = 1; gain > 0.05;) {
     Vector solved = SolveFor(model, parameters, free);
@@ -230,6 +231,7 @@ Matrix OutputErrorFit::Spread(Simulator& model, const Vector& parameters) const 
   const Eigen::SelfAdjointEigenSolver<Matrix> axes(scale.asDiagonal() * curvature *
                                                    scale.asDiagonal());
   const Eigen::Index rank = (axes.eigenvalues().array() > 1e-11).count();
+  if (rank == 0 || !all.allFinite()) return Matrix::Zero(model.coefficient_count(), 0);
   const Matrix white = scale.asDiagonal() * axes.eigenvectors().rightCols(rank) *
                        axes.eigenvalues().tail(rank).cwiseSqrt().cwiseInverse().asDiagonal();
   Matrix steps(rank, kBlocks);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lab/identification/linear/resting_model.h"
+#include "lab/identification/uncertainty.h"
 
 namespace rigloop {
 namespace {
@@ -14,6 +15,7 @@ constexpr double kFirstSize = 0.1;
 constexpr double kNearZero = 0.1;
 /// Of its samples, what a search starts by cutting from each end.
 constexpr double kFirstCut = 0.02;
+constexpr double kLargeGain = 3;  // Between standardised channels.
 constexpr int kStepSamples = 200;
 
 /// Of one output after a step of each input: a row for each input.
@@ -59,12 +61,16 @@ BlockModel::BlockModel(const Ports& ports, const ScaledRuns& runs, const Candida
     initial_states_.segment(run * order_, order_) =
         T * (core.filter.InitialState(run) - rest.state);
   }
-  // An integrator can rest anywhere, but at only one input. Any other core can rest at any input.
+  // An integrator can rest anywhere, but at only one input. A core that is nearly one is held to
+  // its output too, or it could rest far from the log. Any other core is held to its input.
   Eigen::Index holding = -1;
   Eigen::Index integrating = -1;
   if (integrator) {
     rest.model.C.col(*integrator).cwiseAbs().maxCoeff(&integrating);
     StepResponses(rest.model, static_cast<int>(integrating)).rowwise().norm().maxCoeff(&holding);
+  } else if (const auto gain = StaticGainOf(rest.model);
+             gain && gain->cwiseAbs().maxCoeff() > kLargeGain) {
+    gain->cwiseAbs().maxCoeff(&integrating, &holding);
   }
   for (int i = 0; i < runs.inputs(); ++i) {
     Add("rest_" + ports.inputs[i].name, rest.inputs[i],

@@ -102,12 +102,20 @@ class BlockSearch {
     return BestOf(best, others);
   }
 
-  /// One that the linear search found no evidence for, and that is not the plant's main mode
-  /// either.
+  /// One that the linear search found no evidence for. Friction can hide an integrator from that
+  /// search, but a mode that only follows drift does little of what the inputs do.
   bool HasStraySlowMode(const BlockCandidate& candidate) const {
-    const int allowed =
-        std::max(fitter_.SlowModes(rival_), fitter_.SlowModes(linear_.tried.front()));
-    return fitter_.SlowModes(candidate.model.CoreAt(candidate.model.Parameters()).A) > allowed;
+    const StateSpace core = candidate.model.CoreAt(candidate.model.Parameters());
+    const int slow = fitter_.SlowModes(core.A);
+    if (slow <= fitter_.SlowModes(rival_)) return false;
+    const Modes modes(core.A);
+    const StateSpace modal = modes.InRealBasis(core);
+    Eigen::Index slowest = 0;
+    modes.poles.real().maxCoeff(&slowest);
+    // What a step of the inputs makes of it, within a time too short for drift, in deviations.
+    const double moved =
+        modal.C.col(slowest).norm() * modal.B.row(slowest).norm() / linear_.searched.drift_rate();
+    return slow > 1 || moved < 0.3;
   }
 
   bool BeatsLinear(const BlockCandidate& best) const {
