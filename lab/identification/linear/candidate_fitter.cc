@@ -76,6 +76,15 @@ int CandidateFitter::SlowModes(const Matrix& A) const {
   return static_cast<int>((decay * static_cast<double>(runs_->samples()) < kSlowDecay).count());
 }
 
+bool CandidateFitter::SlowestModeIsDriven(const StateSpace& plant) const {
+  const Modes modes(plant.A);
+  const StateSpace modal = modes.InRealBasis(plant);
+  Eigen::Index slowest = 0;
+  modes.poles.real().maxCoeff(&slowest);
+  // In deviations, what a step of the inputs makes of it within a time that is too short for drift.
+  return modal.C.col(slowest).norm() * modal.B.row(slowest).norm() / runs_->drift_rate() > 0.3;
+}
+
 bool CandidateFitter::Beats(const Candidate& challenger, const Candidate& holder) const {
   const auto coefficients = [&](const Candidate& candidate) {
     const auto delayed = std::ranges::count_if(candidate.delays, [](int d) { return d > 0; });

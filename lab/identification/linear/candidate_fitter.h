@@ -73,6 +73,9 @@ class CandidateFitter {
     return SlowModes(candidate.filter.Matrices().A);
   }
 
+  /// A mode that only follows drift does little of what the inputs do.
+  bool SlowestModeIsDriven(const StateSpace& plant) const;
+
  private:
   Candidate Scored(ModalFilter filter, const std::vector<int>& delays,
                    const OutputErrorFit& fit) const;

@@ -45,17 +45,11 @@ class Choice {
 
   Chosen Run() const {
     std::optional<Candidate> wary;
-    const Candidate first = AgainstQuickerDrift(Pruned(fitter_, tried_), wary);
+    const Candidate first = WithoutIdleSlowMode(AgainstQuickerDrift(Pruned(fitter_, tried_), wary));
     const Candidate drifting = fitter_.WithDrift(first.drift_rates).Finished(first);
     Chosen chosen{AgainstNoDrift(drifting)};
-    const std::optional<Matrix> gain =
-        StaticGainOf(PlantIn(chosen.model.filter.Matrices(), Focus::kSimulation));
-    const std::optional<Matrix> other =
-        StaticGainOf(PlantIn(drifting.filter.Matrices(), Focus::kSimulation));
     if (!drifting.score.white() && Drifts(drifting)) chosen.wary = wary.value_or(drifting);
-    if (gain && other)
-      chosen.gain_in_doubt =
-          std::min((*gain - *other).norm() / std::max(gain->norm(), 1.0), kMostDoubt);
+    chosen.gain_in_doubt = GainGap(chosen.model, drifting);
     return chosen;
   }
 
@@ -91,6 +85,16 @@ class Choice {
     return loss < kNearlyAsLikely && ForwardTest::IsFarBetter(ErrorOf(plain), ErrorOf(drifting))
                ? plain
                : drifting;
+  }
+
+  /// Only white errors can show that a slow mode which the inputs barely drive is real.
+  Candidate WithoutIdleSlowMode(const Candidate& best) const {
+    if (best.score.white() || fitter_.SlowModes(best) == 0 ||
+        fitter_.SlowestModeIsDriven(PlantIn(best.filter.Matrices(), Focus::kSimulation)))
+      return best;
+    std::vector<Candidate> quick = tried_;
+    std::erase_if(quick, [&](const Candidate& each) { return fitter_.SlowModes(each) > 0; });
+    return quick.empty() ? best : fitter_.BestOf(quick);
   }
 
   bool Drifts(Candidate candidate) const {
@@ -183,6 +187,15 @@ class Choice {
 };
 
 }  // namespace
+
+double GainGap(const Candidate& one, const Candidate& other) {
+  const std::optional<Matrix> gain =
+      StaticGainOf(PlantIn(one.filter.Matrices(), Focus::kSimulation));
+  const std::optional<Matrix> rival =
+      StaticGainOf(PlantIn(other.filter.Matrices(), Focus::kSimulation));
+  return gain && rival ? std::min((*gain - *rival).norm() / std::max(gain->norm(), 1.0), kMostDoubt)
+                       : 0;
+}
 
 Chosen ChooseSimulation(const StructureSearch& search, const ScaledRuns& runs, bool order_given) {
   return Choice(search, runs, order_given).Run();

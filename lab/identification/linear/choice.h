@@ -14,6 +14,9 @@ struct Chosen {
   std::optional<Candidate> wary;
 };
 
+/// How far apart the static gains of two simulations are, as a share.
+double GainGap(const Candidate& one, const Candidate& other);
+
 /// The finished simulation model to keep, of those that `search` tried on `runs`, with the drift
 /// that it should be fitted with.
 ///

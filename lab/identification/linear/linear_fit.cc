@@ -14,6 +14,7 @@ namespace {
 constexpr Eigen::Index kSearchedSamples = 10'000;
 /// Errors this much larger over all the samples show a mode too slow for the searched ones.
 constexpr double kUntypicalErrorRatio = 1.5;
+constexpr double kTellingGap = 0.1;
 /// Of an output's deviation. A stable model that simulates with smaller errors explains the plant.
 constexpr double kExplained = 0.1;
 
@@ -122,6 +123,9 @@ LinearFit FitLinear(const ScaledRuns& runs, const LinearOptions& options,
   const CandidateFitter fitter(runs, focus, options.feedthrough, fit.drift_rates);
   const Candidate finished = fitter.Finished(fitter.Adopted(fit.best.filter, fit.best.delays));
   if (fitter.SlowModes(finished) <= fitter.SlowModes(fit.best)) {
+    // A gain that moves far when drift is ruled out may have taken in a drift after all.
+    if (const double gap = GainGap(finished, fit.best); gap > kTellingGap)
+      fit.found.gain_in_doubt = std::max(fit.found.gain_in_doubt, gap);
     fit.best = finished;
   } else {  // A mode has turned to following a drift, so there is one.
     fit.drift_rates = fit.best.drift_rates;

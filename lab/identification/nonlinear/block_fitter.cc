@@ -52,7 +52,8 @@ std::vector<BlockCandidate> BlockFitter::FittedAll(const std::vector<BlockModel>
   return MapInParallel(models, [&](const BlockModel& model) { return Fitted(model, iterations); });
 }
 
-BlockCandidate BlockFitter::WithSimplerCore(BlockCandidate best, bool same_order) const {
+BlockCandidate BlockFitter::WithSimplerCore(
+    BlockCandidate best, const std::function<bool(const BlockCandidate&)>& allowed) const {
   const auto samples = static_cast<double>(best.model.runs().samples());
   while (true) {
     const Modes modes(best.model.CoreAt(best.model.Parameters()).A);
@@ -61,19 +62,18 @@ BlockCandidate BlockFitter::WithSimplerCore(BlockCandidate best, bool same_order
         return pole.imag() == 0 && (1 - pole.real()) * samples < 1;
       });
     };
-    std::vector<std::vector<int>> choices;
-    if (!same_order) choices = modes.EachWithoutOne();
+    std::vector<std::vector<int>> choices = modes.EachWithoutOne();
     const std::vector<int> all(std::from_range, std::views::iota(0, best.model.order()));
     if (!best.model.integrates() && integrates(all)) choices.push_back(all);
-    const std::vector<BlockCandidate> simpler =
-        MapInParallel(choices, [&](const std::vector<int>& kept) {
-          BlockModel model = best.model.WithModes(kept, integrates(kept));
-          BlockSimulator simulator(model);
-          const OutputErrorFit plain =
-              model.runs().FitFor(model.delays, Focus::kSimulation, 0 * drift_rates_);
-          model.SetParameters(plain.FitOnly(simulator, model.Parameters(), simulator.Offsets()));
-          return Fitted(model, kFullIterations / 2);
-        });
+    std::vector<BlockCandidate> simpler = MapInParallel(choices, [&](const std::vector<int>& kept) {
+      BlockModel model = best.model.WithModes(kept, integrates(kept));
+      BlockSimulator simulator(model);
+      const OutputErrorFit plain =
+          model.runs().FitFor(model.delays, Focus::kSimulation, 0 * drift_rates_);
+      model.SetParameters(plain.FitOnly(simulator, model.Parameters(), simulator.Offsets()));
+      return Fitted(model, kFullIterations / 2);
+    });
+    std::erase_if(simpler, std::not_fn(allowed));
     const Eigen::Index size = best.model.Parameters().size();
     best = BestOf(best, simpler);
     if (best.model.Parameters().size() >= size) return best;

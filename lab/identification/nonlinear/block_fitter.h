@@ -39,7 +39,8 @@ class BlockFitter {
   BlockCandidate WithoutNeedlessBlocks(BlockCandidate best) const;
   /// Drops the modes that only stood in for a block, and makes an integrator of a mode that barely
   /// decays.
-  BlockCandidate WithSimplerCore(BlockCandidate best, bool same_order) const;
+  BlockCandidate WithSimplerCore(BlockCandidate best,
+                                 const std::function<bool(const BlockCandidate&)>& allowed) const;
   /// A limit that the log never reaches would only cut off what lies beyond the log.
   BlockCandidate WithoutNeedlessEnds(BlockCandidate best) const;
 

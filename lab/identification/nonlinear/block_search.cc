@@ -54,7 +54,10 @@ class BlockSearch {
     if (!found) return std::nullopt;
     const int order = found->model.order();
     BlockCandidate best =
-        blocks_.WithSimplerCore(OnBestCore(*found, cores), options_.order.has_value());
+        blocks_.WithSimplerCore(OnBestCore(*found, cores), [&](const BlockCandidate& each) {
+          return !HasStraySlowMode(each) &&
+                 each.model.order() == options_.order.value_or(each.model.order());
+        });
     if (!options_.delays) best = blocks_.WithBestDelays(best);
     if (best.model.order() != order) best = blocks_.WithMoreBlocks(best);
     best = blocks_.WithoutNeedlessEnds(blocks_.WithoutNeedlessBlocks(best));
@@ -78,10 +81,11 @@ class BlockSearch {
       // White errors leave nothing for a state to have stood in for.
       if (near == cores.end() || (slack != kCoreSlacks.back() && rival_.score.white())) continue;
       orders.insert(near->filter.order());
-      // In turn, a delay may have been standing in for a state.
+      // In turn, a delay may have been standing in for a state, and friction may have hidden a
+      // speed.
       const auto next = std::next(near);
-      if (next != cores.end() &&
-          std::ranges::max(next->delays) + 1 < std::ranges::max(near->delays))
+      if (next != cores.end() && (near->filter.order() == 1 || std::ranges::max(next->delays) + 1 <
+                                                                   std::ranges::max(near->delays)))
         orders.insert(next->filter.order());
     }
     return orders;
@@ -103,19 +107,13 @@ class BlockSearch {
   }
 
   /// One that the linear search found no evidence for. Friction can hide an integrator from that
-  /// search, but a mode that only follows drift does little of what the inputs do.
+  /// search.
   bool HasStraySlowMode(const BlockCandidate& candidate) const {
     const StateSpace core = candidate.model.CoreAt(candidate.model.Parameters());
     const int slow = fitter_.SlowModes(core.A);
-    if (slow <= fitter_.SlowModes(rival_)) return false;
-    const Modes modes(core.A);
-    const StateSpace modal = modes.InRealBasis(core);
-    Eigen::Index slowest = 0;
-    modes.poles.real().maxCoeff(&slowest);
-    // What a step of the inputs makes of it, within a time too short for drift, in deviations.
-    const double moved =
-        modal.C.col(slowest).norm() * modal.B.row(slowest).norm() / linear_.searched.drift_rate();
-    return slow > 1 || moved < 0.3;
+    const bool decisive = GainOver(candidate.score, rival_.score) > kDecisiveGain;
+    return slow > fitter_.SlowModes(rival_) &&
+           !(slow == 1 && decisive && fitter_.SlowestModeIsDriven(core));
   }
 
   bool BeatsLinear(const BlockCandidate& best) const {
