@@ -34,6 +34,7 @@ struct LinearDraw {
 
 std::vector<double> MiddleAmounts(const LinearModelConfig& config) {
   std::vector<double> amounts;
+  amounts.reserve(config.variations.size());
   for (const auto& variation : config.variations) amounts.push_back(variation.amount.middle());
   return amounts;
 }

@@ -47,7 +47,10 @@ Matrix SlopesAlong(const UncertainCoefficients& fit, const Measure& measure) {
 double LargestPole(const StateSpace& model) { return Modes(model.A).poles.cwiseAbs().maxCoeff(); }
 
 Matrix HeldGain(const StateSpace& model) {
-  return model.C * Matrix((Matrix::Identity(model.states(), model.states()) - model.A).lu().solve(model.B)) + model.D;
+  return model.C *
+             Matrix(
+                 (Matrix::Identity(model.states(), model.states()) - model.A).lu().solve(model.B)) +
+         model.D;
 }
 
 bool CornersAreStable(const UncertainCoefficients& fit, const std::vector<Vector>& variations) {
@@ -82,6 +85,7 @@ std::vector<Vector> MainVariations(const UncertainCoefficients& fit, Eigen::Inde
       (changes.array() > std::max(kLeastShareOfFirst * changes[0], kLeastChange)).count(),
       kMostVariations));
   std::vector<Vector> variations;
+  variations.reserve(count);
   for (int j = 0; j < count; ++j) {
     variations.emplace_back(DeviationsFor(count) * fit.L *
                             axes.eigenvectors().col(changes.size() - 1 - j));
@@ -100,7 +104,8 @@ std::optional<Matrix> StaticGainOf(const StateSpace& model) {
 std::optional<StaticGain> StaticGainOf(const UncertainCoefficients& fit) {
   const std::optional<Matrix> gain = StaticGainOf(fit.model_at(fit.values));
   if (!gain) return std::nullopt;
-  const Matrix slopes = SlopesAlong(fit, [](const StateSpace& model) -> Vector { return HeldGain(model).reshaped(); });
+  const Matrix slopes = SlopesAlong(
+      fit, [](const StateSpace& model) -> Vector { return HeldGain(model).reshaped(); });
   const Vector reach = DeviationsFor(1) * slopes.rowwise().norm();
   return StaticGain{*gain, reach.reshaped(gain->rows(), gain->cols())};
 }

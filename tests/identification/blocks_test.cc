@@ -44,31 +44,35 @@ void PrintTo(const NonlinearPlant& plant, std::ostream* out) { *out << plant.blo
 
 Matrix Linear(const Matrix& u) { return Lagged(u, 2, {12, 4}, 2); }
 
-const std::array kNonlinearPlants{
-    NonlinearPlant{"dead_band_u1",
-                   [](const Matrix& u) { return Linear(u - u.cwiseMax(-0.2).cwiseMin(0.2)); }, 0.2},
-    NonlinearPlant{"saturation_u1",
-                   [](const Matrix& u) { return Linear(u.cwiseMax(-0.5).cwiseMin(0.6)); }},
-    NonlinearPlant{"backlash_u1", [](const Matrix& u) { return Linear(Slack(u, 0.15)); }, 0.15},
-    NonlinearPlant{"curve_u1", [](const Matrix& u) { return Linear(u + 0.3 * u.cwiseAbs2()); }},
-    NonlinearPlant{
-        "curve_y1",
-        [](const Matrix& u) -> Matrix { return Linear(u) + 0.15 * Linear(u).cwiseAbs2(); }},
-    NonlinearPlant{"backlash_y1", [](const Matrix& u) { return Slack(Linear(u), 0.2); }, 0.2},
-    NonlinearPlant{"saturation_y1",
-                   [](const Matrix& u) -> Matrix { return Linear(u).cwiseMin(0.8); }},
-    NonlinearPlant{"friction_y1",
-                   [](const Matrix& u) {
-                     return Mass(u, 0, [](double, double v) { return 0.2 * std::tanh(v / 0.004); });
-                   },
-                   0.2},
-    NonlinearPlant{"spring_y1",
-                   [](const Matrix& u) {
-                     return Mass(u, 1, [](double x, double) { return 0.8 * x * x * x; });
-                   }},
-    NonlinearPlant{"damper_y1", [](const Matrix& u) {
-                     return Mass(u, 1, [](double, double v) { return 100 * v * std::abs(v); });
-                   }}};
+auto NonlinearPlants() {
+  return std::array{
+      NonlinearPlant{"dead_band_u1",
+                     [](const Matrix& u) { return Linear(u - u.cwiseMax(-0.2).cwiseMin(0.2)); },
+                     0.2},
+      NonlinearPlant{"saturation_u1",
+                     [](const Matrix& u) { return Linear(u.cwiseMax(-0.5).cwiseMin(0.6)); }},
+      NonlinearPlant{"backlash_u1", [](const Matrix& u) { return Linear(Slack(u, 0.15)); }, 0.15},
+      NonlinearPlant{"curve_u1", [](const Matrix& u) { return Linear(u + 0.3 * u.cwiseAbs2()); }},
+      NonlinearPlant{
+          "curve_y1",
+          [](const Matrix& u) -> Matrix { return Linear(u) + 0.15 * Linear(u).cwiseAbs2(); }},
+      NonlinearPlant{"backlash_y1", [](const Matrix& u) { return Slack(Linear(u), 0.2); }, 0.2},
+      NonlinearPlant{"saturation_y1",
+                     [](const Matrix& u) -> Matrix { return Linear(u).cwiseMin(0.8); }},
+      NonlinearPlant{"friction_y1",
+                     [](const Matrix& u) {
+                       return Mass(u, 0,
+                                   [](double, double v) { return 0.2 * std::tanh(v / 0.004); });
+                     },
+                     0.2},
+      NonlinearPlant{"spring_y1",
+                     [](const Matrix& u) {
+                       return Mass(u, 1, [](double x, double) { return 0.8 * x * x * x; });
+                     }},
+      NonlinearPlant{"damper_y1", [](const Matrix& u) {
+                       return Mass(u, 1, [](double, double v) { return 100 * v * std::abs(v); });
+                     }}};
+}
 
 class BlocksTest : public ::testing::TestWithParam<NonlinearPlant> {};
 
@@ -93,7 +97,7 @@ TEST_P(BlocksTest, TheFileHasTheBlockAndFollowsThePlantOnOtherInputs) {
   EXPECT_LT(error_of(result.fitted.file), 0.3 * error_of(linear.fitted.file));
 }
 
-INSTANTIATE_TEST_SUITE_P(Kinds, BlocksTest, ::testing::ValuesIn(kNonlinearPlants),
+INSTANTIATE_TEST_SUITE_P(Kinds, BlocksTest, ::testing::ValuesIn(NonlinearPlants()),
                          ::testing::PrintToStringParamName());
 
 }  // namespace

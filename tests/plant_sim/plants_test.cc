@@ -1,9 +1,11 @@
 #include <cmath>
+#include <set>
 #include <utility>
 
 #include "compile/model.h"
 #include "plant_sim/effects.h"
 #include "settings/settings.h"
+#include "settings/toml_reader.h"
 #include "tests/support/matchers.h"
 
 namespace rigloop::testing {
@@ -141,6 +143,39 @@ TEST(Effects, NoiseHasItsDeviation) {
   double squares = 0;
   for (int i = 0; i < 20000; ++i) squares += std::pow(effects.Apply(0, random), 2);
   EXPECT_NEAR(std::sqrt(squares / 20000), 0.2, 0.005);
+}
+
+TEST(VariationsTest, EachDrawAddsItsShareOfTheChangeBehindTheDelay) {
+  const auto model_with = [](const std::string& parameters) {
+    v1::Model model;
+    SourceMap sources;
+    ReadTomlText(
+        "test",
+        "version = 1\nsample_time = 1\ninputs = ['u']\noutputs = ['y']\n" + parameters +
+            "\n[state_space]\ndomain = 'discrete'\nA = [[0.5]]\nB = [[1]]\nC = [[1]]\ndelay = [1]\n"
+            "variations.wear = { A = [[0.1]], B = [[0.5]] }",
+        model, sources);
+    return model;
+  };
+  const Plant plant = PlantOf(model_with("parameters.wear = [0, 2]"));
+  Random random;
+  std::set<double> drawn;
+  for (int episode = 0; episode < 5; ++episode) {
+    const std::unique_ptr<Model> model = plant.model->Clone();
+    model->Reset(random, {});
+    std::array<double, 3> y{};
+    for (double& output : y) {
+      model->Step(std::array{1.0}, random);
+      model->Measure({&output, 1});
+    }
+    const double wear = (y[1] - 1) / 0.5;
+    EXPECT_EQ(y[0], 0);
+    EXPECT_NEAR(y[2], y[1] * (1.5 + 0.1 * wear), 1e-12);
+    drawn.insert(wear);
+  }
+  EXPECT_EQ(drawn.size(), 5);
+  EXPECT_DOUBLE_EQ(plant.model->Linearise().A(0, 0), 0.6);
+  EXPECT_THROW(PlantOf(model_with("")), InputError);
 }
 
 }  // namespace

@@ -65,6 +65,7 @@ FittedModel LinearFile(LinearFit fit, const Runs& runs, const ScaledRuns& scaled
 
   const double h = fitted.file.sample_time();
   std::vector<double> delays_s;
+  delays_s.reserve(delays.size());
   for (const int delay : delays) delays_s.push_back(delay * h);
   const int delay_rows = std::reduce(delays.begin(), delays.end());
   const bool as_rows = !continuous && delay_rows <= kMostDelayRows;

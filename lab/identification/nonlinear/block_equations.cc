@@ -27,7 +27,8 @@ class EquationWriter {
                                                       : CoreState(entry->column);
       const std::string times = spell(place) == "1" ? "" : spell(place) + "*";
       (entry->matrix == 'c' ? motions : changes_)[entry->row].push_back(times + source);
-      if (entry->matrix == 'c') next_motions[entry->row].push_back(times + "next_" + source);
+      if (entry->matrix == 'c')
+        next_motions[entry->row].push_back(fmt::format("{}next_{}", times, source));
     }
     for (int j = 0; j < ports_.output_count(); ++j)
       AddSignal(Motion(j), fmt::to_string(fmt::join(motions[j], " + ")));

@@ -90,6 +90,7 @@ FittedModel BlockFile(BlockModel model, const Vector& drift_rates, const Runs& r
   AddSizes(model, uncertain.L, static_cast<int>(std::ssize(variations) + sizes), fitted);
   AddInputFlaws(model, fitted.file);
   std::vector<std::string> amounts;
+  amounts.reserve(variations.size());
   for (size_t j = 0; j < variations.size(); ++j)
     amounts.push_back(AddVariationParameter(fitted.file, j));
 
