@@ -76,7 +76,7 @@ Json ToJson(const Identification& result, const std::vector<std::string>& notes)
 struct IdentifyCommand {
   void Declare(CLI::App& app) {
     AddLogOptions(app, request);
- app.add_option("--holdout", holdout, "The last part of the log, kept for validation (0.5)");
+    app.add_option("--holdout", holdout, "The last part of the log, kept for validation (0.5)");
     out.Declare(app, "--out", "The model file; the report goes beside it, as .html")->required();
     CLI::Option* model = app.add_option("--model", physical, "Fit this model's parameters instead")
                              ->type_name("MODEL");

@@ -36,7 +36,8 @@ Vector DeviationIn(const Stretches& part, Samples (Stretch::*channels)() const) 
 double ExcitationOfCut(const Runs& runs, const Vector& whole) {
   const Stretches fitted = FittedPart(runs);
   const Stretches held_out = ValidatedPart(runs);
-  if (!HoldsOut(runs) || std::min(SampleCount(fitted), SampleCount(held_out)) < kFewestSamplesInRun ||
+  if (!HoldsOut(runs) ||
+      std::min(SampleCount(fitted), SampleCount(held_out)) < kFewestSamplesInRun ||
       DeviationIn(held_out, &Stretch::y).minCoeff() == 0) {
     return 0;
   }

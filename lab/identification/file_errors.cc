@@ -89,10 +89,12 @@ PartErrors InnovationsOf(const StateSpace& model, const Matrix& K, const Ports& 
   });
 }
 
-/// How quickly a predictor should follow the validated errors, which may wander more than the fitted ones.
+/// How quickly a predictor should follow the validated errors, which may wander more than the
+/// fitted ones.
 double DriftRateOf(const PartErrors& simulated) {
   const Eigen::Index count = simulated.fitted.cols();
-  const Matrix first = simulated.validated.leftCols(std::min<Eigen::Index>(simulated.validated.cols(), kMostFitted));
+  const Matrix first =
+      simulated.validated.leftCols(std::min<Eigen::Index>(simulated.validated.cols(), kMostFitted));
   const auto left_by = [&](double rate) { return RmsOf(WithoutDrift(first, rate, count)).prod(); };
   const double slow = DriftRateOver(count);
   const double quick = std::min(4 * slow, 0.5);
@@ -101,12 +103,11 @@ double DriftRateOf(const PartErrors& simulated) {
 
 /// Gives a model that only simulates its predictions. They follow the drift of its errors, and then
 /// an autoregression of what is left, as on the fitted samples.
-void PredictFromSimulation(const PartErrors& simulated, double drift_rate, int horizon, ModelErrors& errors) {
+void PredictFromSimulation(const PartErrors& simulated, double drift_rate, int horizon,
+                           ModelErrors& errors) {
   const Eigen::Index p = simulated.fitted.rows();
   const Eigen::Index count = simulated.fitted.cols();
-  const auto steady = [&](const Matrix& raw) {
-    return WithoutDrift(raw, drift_rate, count);
-  };
+  const auto steady = [&](const Matrix& raw) { return WithoutDrift(raw, drift_rate, count); };
   const int lags = static_cast<int>(std::clamp<Eigen::Index>(count / (40 * p), 1, 8));
   const Matrix covariance = LagCovariance(steady(simulated.fitted), lags);
   const Matrix weights = SolveGram(covariance.bottomRightCorner(p * lags, p * lags),

@@ -16,7 +16,8 @@ class Simulator {
 
   virtual int coefficient_count() const = 0;
   virtual int state_count() const = 0;
-  /// The places of the coefficients that say where the channels rest. Errors with their drift taken out say nothing of these.
+  /// The places of the coefficients that say where the channels rest. Errors with their drift taken
+  /// out say nothing of these.
   virtual std::vector<int> Offsets() const = 0;
 
   /// Begins a run. Returns false if the coefficients are not allowed.

@@ -130,7 +130,9 @@ std::vector<Arx> FitArxModels(const ScaledRuns& runs, const std::vector<int>& de
     const Matrix early =
         std::accumulate(folds.begin() + 1, folds.begin() + 2 * kFolds / 3, folds.front());
     const ScaledRuns tail = test.Tail(std::ranges::max(delays) + lags);
-    arx.forward_error = test.ErrorIn(SimulationErrors(tail.FitFor(delays, Focus::kSimulation, drift_rates), WeightsFrom(early, p, arx.weights.cols()), lags));
+    arx.forward_error =
+        test.ErrorIn(SimulationErrors(tail.FitFor(delays, Focus::kSimulation, drift_rates),
+                                      WeightsFrom(early, p, arx.weights.cols()), lags));
     return arx;
   });
 }

@@ -29,12 +29,15 @@ double ForwardTest::ErrorOf(Simulator& model, Vector parameters, const std::vect
   seen = head_.FitFor(delays, Focus::kSimulation, no_drift).FitOnly(model, seen, model.Offsets());
   const ScaledRuns tail = Tail(std::ranges::max(delays));
   const OutputErrorFit fit = tail.FitFor(delays, Focus::kSimulation, no_drift);
-  Vector from_rest = Vector::Zero(model.coefficient_count() + model.state_count() * std::ssize(tail.u));
+  Vector from_rest =
+      Vector::Zero(model.coefficient_count() + model.state_count() * std::ssize(tail.u));
   from_rest.head(model.coefficient_count()) = parameters.head(model.coefficient_count());
   return ErrorIn(fit.Errors(model, fit.FitOnly(model, from_rest, {})));
 }
 
-ScaledRuns ForwardTest::Tail(int lead) const { return runs_.Tail(runs_.samples() - head_.samples(), lead); }
+ScaledRuns ForwardTest::Tail(int lead) const {
+  return runs_.Tail(runs_.samples() - head_.samples(), lead);
+}
 
 double ForwardTest::ErrorIn(const std::vector<Matrix>& errors) const {
   const double error = RmsOf(Joined(errors)).cwiseQuotient(tail_deviation_).mean();
